@@ -13,7 +13,7 @@ from workbench.errors import CompileError
 from workbench.host import missing
 from workbench.host.cudart import api, host_buffers
 from workbench.system import cache
-from workbench.toolchain import clang, dialects, headers, libcxx, messages
+from workbench.toolchain import clang, dialects, headers, libcxx, messages, standard_library
 
 HOST = Path(__file__).parent / "shim"
 
@@ -37,6 +37,12 @@ def build(units: Sequence[Unit], folder: Path, cores: int, tell: Callable[[float
         arguments += ["-L", path, "-rpath", path.absolute()]
     arguments += [f"-l{name}" for name in options.libraries if not _PROVIDED.fullmatch(name)]
     system = [path for name in _SYSTEM if (path := _system_folder() / name).exists()]
+    if libstdcxx := standard_library.system_file("libstdc++.so"):
+        try:
+            clang.link([*arguments, libstdcxx, "-rpath", libstdcxx.resolve().parent, *system], executable)
+            return executable
+        except clang.Failed as failure:
+            raise CompileError(missing.explained(str(failure), units, on_cpu=True)) from None
     tiers = libcxx.built_tiers()
     while True:
         try:

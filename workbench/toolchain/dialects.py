@@ -10,7 +10,7 @@ from typing import Literal
 
 from workbench.core.unit import Unit
 from workbench.system import cache, machine
-from workbench.toolchain import absent, headers, hip_names
+from workbench.toolchain import absent, headers, hip_names, standard_library
 
 Side = Literal["host", "device"]
 
@@ -106,22 +106,10 @@ def invocation(unit: Unit, side: Side) -> Invocation:
 
 def host_only(unit: Unit) -> list[str]:
     """Arguments for a program's file of plain C or C++, which may still call the runtime."""
-    is_c, options = unit.source.name.endswith(".c"), unit.options
-    folders = [
-        *([headers.libclang() / "libcxx"] if not is_c else []),
-        headers.builtin(),
-        *headers.c_library(),
-        *headers.cuda(),
-    ]
-    folders += [*headers.libraries(), headers.OURS / "cuda", absent.folder()]
-    arguments = ["-x", "c"] if is_c else ["-x", "c++", f"-std={options.standard}", "-D_ALLOW_UNSUPPORTED_LIBCPP"]
-    arguments += [
-        "-target",
-        "x86_64-linux-gnu",
-        "-nostdinc",
-        *headers.c_library_macros(),
-        *headers.newer_library_types(),
-    ]
+    is_c, options, library = unit.source.name.endswith(".c"), unit.options, standard_library.chosen()
+    folders = [*(() if is_c else library.cxx_folders), headers.builtin(), *_cuda_folders(), *library.c_folders]
+    arguments = ["-x", "c"] if is_c else ["-x", "c++", f"-std={options.standard}"]
+    arguments += ["-target", "x86_64-linux-gnu", "-nostdinc", *library.macros, *headers.newer_library_types()]
     arguments += [*(f"-I{folder}" for folder in options.include_folders), *(f"-D{name}" for name in options.defines)]
     return arguments + [word for folder in folders for word in ("-isystem", str(folder))]
 
@@ -144,36 +132,45 @@ Dialect = tuple[list[str], str, list[Path]]
 """A language's arguments, the name of its prelude, and the folders of its library headers."""
 
 
-def _cxx(unit: Unit, side: Side) -> tuple[list[str], list[Path]]:
+def _cxx(unit: Unit, side: Side) -> list[str]:
     arguments = [f"--offload-{side}-only", "-target", "x86_64-linux-gnu", f"-std={unit.options.standard}"]
-    arguments += ["-nogpuinc", "-nogpulib", "-D_ALLOW_UNSUPPORTED_LIBCPP", *headers.c_library_macros()]
+    arguments += ["-nogpuinc", "-nogpulib", *standard_library.chosen().macros]
     if unit.options.relocatable:
         arguments.append("-fgpu-rdc")
     if unit.options.fast_math:
         arguments += ["-fgpu-approx-transcendentals", "-fgpu-flush-denormals-to-zero"]
-    builtin = headers.builtin()
-    return arguments, [builtin / "cuda_wrappers", headers.libclang() / "libcxx", builtin, *headers.c_library()]
+    return arguments
+
+
+def _among_standard_folders(*folders: Path) -> list[Path]:
+    """The C library comes last, since a system may keep a CUDA toolkit's headers beside it."""
+    builtin, library = headers.builtin(), standard_library.chosen()
+    return [builtin / "cuda_wrappers", *library.cxx_folders, builtin, *folders, *library.c_folders]
+
+
+def _cuda_folders() -> list[Path]:
+    """NVIDIA's headers, and then ours for what is not installed."""
+    return [*headers.cuda(), *headers.libraries(), headers.OURS / "cuda", absent.folder()]
 
 
 def _cuda(unit: Unit, side: Side) -> Dialect:
-    arguments, folders = _cxx(unit, side)
+    arguments = _cxx(unit, side)
     major, minor = headers.cuda_version(headers.cuda())
     arguments += ["-x", "cuda", f"--cuda-gpu-arch={unit.target.cuda_arch}", "--cuda-path=/nonexistent"]
     arguments += ["-Xclang", f"-target-sdk-version={major}.{minor}"]
     arguments += [f"-DGPUKERNEL_CUDA_MAJOR={major}", f"-DGPUKERNEL_CUDA_MINOR={minor}"]
     arguments += ([ptx_version(unit.target.cuda_arch)] if side == "device" else []) + headers.newer_library_types()
-    folders += [*headers.cuda(), *headers.libraries(), headers.OURS / "cuda", absent.folder()]
     if not unit.is_ported:
-        return arguments, "gpukernel_cuda.h", folders
+        return arguments, "gpukernel_cuda.h", _among_standard_folders(*_cuda_folders())
     arguments.append(f'-DGPUKERNEL_HIP_NAMES="{hip_names.as_cuda()}"')
-    return arguments, "hip/hip_runtime.h", [*folders, headers.OURS / "hip_on_cuda"]
+    return arguments, "hip/hip_runtime.h", _among_standard_folders(*_cuda_folders(), headers.OURS / "hip_on_cuda")
 
 
 def _hip(unit: Unit, side: Side) -> Dialect:
-    arguments, folders = _cxx(unit, side)
+    arguments = _cxx(unit, side)
     arguments += ["-x", "hip", f"--offload-arch={unit.target.amd_arch}", "--rocm-path=/nonexistent"]
     arguments.append(f'-DGPUKERNEL_HIP_NAMES="{hip_names.header()}"')
-    return arguments, "hip/hip_runtime.h", [*folders, headers.OURS / "hip", *headers.cuda()]
+    return arguments, "hip/hip_runtime.h", _among_standard_folders(headers.OURS / "hip", *headers.cuda())
 
 
 def _opencl(unit: Unit, side: Side) -> Dialect:

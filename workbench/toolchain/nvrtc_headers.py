@@ -15,6 +15,7 @@ PRELUDE = "gpukernel_prelude.h"
 _C_HEADERS = ("assert", "float", "limits", "math", "stddef", "stdint", "stdio", "stdlib", "string", "time")
 _STREAMS = ("iosfwd", "iostream", "istream", "ostream", "sstream")
 _IN_LIBCUDACXX = ("array", "complex", "functional", "iterator", "limits", "tuple", "type_traits", "utility")
+_FROM_LIBSTDCXX = {"stl_function": "functional", "stl_iterator_base_types": "iterator", "std_abs": "cmath"}
 # These take seconds to read, and mostly serve host code.
 _ONLY_IF_USED = ("thrust", "cub")
 
@@ -64,13 +65,15 @@ def _standard_names(code: DeviceCode, folders: Sequence[Path]) -> str:
 
 
 def _counterparts(name: str, header: str, folders: Sequence[Path]) -> list[str]:
-    """The headers of libcu++ that declare a name, given the one of libc++'s that does.
+    """The headers of libcu++ that declare a name, given the one of the host's library that does.
 
-    One library is derived from the other: in both, `max` is in `__algorithm/max.h`, which belongs to `algorithm`.
+    libcu++ is derived from libc++: in both, `max` is in `__algorithm/max.h`, which belongs to `algorithm`.
     """
     path = Path(header)
-    public = path.parent.name.removeprefix("__") or path.stem
-    candidates = (f"cuda/std/{each}" for each in (public, header, f"__{public}/{name}.h", path.stem))
+    own = [each.parent.name for folder in folders for each in sorted(folder.glob(f"cuda/std/__*/{name}.h"))]
+    public = (own[0] if own else path.parent.name).removeprefix("__")
+    stem = _FROM_LIBSTDCXX.get(path.stem) or path.stem.removeprefix("stl_")
+    candidates = (f"cuda/std/{each}" for each in (public, header, f"__{public}/{name}.h", stem))
     found = [candidate for candidate in candidates if _exists(candidate, folders)]
     return found[:1] or ["cuda/std/type_traits", "cuda/std/utility"]
 

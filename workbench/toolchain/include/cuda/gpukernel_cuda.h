@@ -67,8 +67,10 @@ __gpukernel_swap(unsigned short* cell, unsigned short expected, unsigned short v
 #include <string.h>
 #include <time.h>
 
+#if __has_include(<__algorithm/max.h>) // libstdc++'s <cmath> has brought these two
 #include <__algorithm/max.h>
 #include <__algorithm/min.h>
+#endif
 #include <type_traits>
 
 // CCCL must have seen that this is clang, before a source is told that it is nvcc.

@@ -1,0 +1,45 @@
+"""The C and C++ libraries that host code gets: the system's, as under nvcc, or else those in our wheels."""
+
+import functools
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from workbench.toolchain import headers
+
+
+class StandardLibrary(NamedTuple):
+    cxx_folders: tuple[Path, ...]
+    c_folders: tuple[Path, ...]
+    macros: tuple[str, ...]
+    compiler: str | None
+    """The system's `g++`. Without one the library is libc++, which libcxx.py builds."""
+
+
+@functools.cache
+def chosen() -> StandardLibrary:
+    """The libstdc++ of the `g++` on the PATH, if there is one. Only with that do the system's C++ libraries link."""
+    if compiler := shutil.which("g++"):
+        log = _ask(compiler, "-xc++", "-E", "-Wp,-v", os.devnull).stderr
+        folders = [Path(path).resolve() for path in re.findall(r"(?m)^ (/.*)", log)]
+        cxx = tuple(folder for folder in folders if "c++" in folder.parts)
+        c = tuple(folder for folder in folders if folder not in cxx and "gcc" not in folder.parts)  # clang has its own
+        if any((folder / "vector").exists() for folder in cxx):
+            return StandardLibrary(cxx, c, (), compiler)
+    macros = ("-D_ALLOW_UNSUPPORTED_LIBCPP", *headers.c_library_macros())
+    return StandardLibrary((headers.libclang() / "libcxx",), headers.c_library(), macros, None)
+
+
+@functools.cache
+def system_file(name: str) -> Path | None:
+    """A library in the folders that the system's compiler searches."""
+    compiler = chosen().compiler
+    path = Path(_ask(compiler, f"-print-file-name={name}").stdout.strip() if compiler else name)
+    return path.parent.resolve() / name if path.is_absolute() else None
+
+
+def _ask(compiler: str, *arguments: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([compiler, *arguments], capture_output=True, text=True, errors="replace")
