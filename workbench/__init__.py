@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from workbench.api import build, check, find, rule, run
+    from workbench.api import build, check, find, load_inline, rule, run
     from workbench.core.diagnostics import Diagnostic, Report
     from workbench.devices.arrays import Strided
     from workbench.errors import (
         ArgumentError,
         CompileError,
         ExitError,
+        HostError,
         KernelError,
         KernelWarning,
         LaunchError,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
         VerificationError,
         WorkbenchError,
     )
+    from workbench.host.functions.module import HostFunction
     from workbench.kernels.launch import Launch
     from workbench.kernels.module import Kernel, Module
     from workbench.kernels.pipes import Local, Pipe
@@ -44,6 +46,8 @@ __all__ = [
     "CompileError",
     "Diagnostic",
     "ExitError",
+    "HostError",
+    "HostFunction",
     "Kernel",
     "KernelError",
     "KernelWarning",
@@ -67,6 +71,7 @@ __all__ = [
     "exercise",
     "explore",
     "find",
+    "load_inline",
     "roofline",
     "rule",
     "run",
@@ -83,6 +88,7 @@ _HOMES = (
     "kernels.launch",
     "kernels.module",
     "kernels.verify",
+    "host.functions.module",
     "notebook.exercises",
     "kernels.pipes",
     "devices.arrays",

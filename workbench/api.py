@@ -1,6 +1,6 @@
 """The functions that users call."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,12 +11,15 @@ from workbench.core.diagnostics import Report
 from workbench.core.options import Options
 from workbench.core.source import Source
 from workbench.core.unit import Unit
+from workbench.devices.cuda import nvidia
 from workbench.errors import OptionError
 from workbench.frontend.tree import Node
 from workbench.host import program
-from workbench.host.program import Program, ProgramRun
-from workbench.kernels import compiled
-from workbench.kernels.module import Module
+from workbench.host.functions import extension
+from workbench.host.functions.extension import Texts
+from workbench.host.functions.module import HostModule
+from workbench.host.program import Program
+from workbench.host.runnable import ProgramRun
 from workbench.system import background
 
 
@@ -31,7 +34,7 @@ def build(
     target: str | None = None,
     flags: Sequence[str] = (),
     device: str = "auto",
-) -> Module:
+) -> HostModule:
     """Checks and compiles a source. Raises CompileError if it has errors."""
     chosen = _options(flags, lang=lang, target=target, device=None if device == "auto" else device)
     module = build_unit(unit_of(source, chosen))
@@ -46,17 +49,61 @@ def run(
     flags: Sequence[str] = (),
     device: str = "auto",
     args: Sequence[object] = (),
-    stdin: str | bytes = "",
+    stdin: str | bytes | None = None,
 ) -> ProgramRun:
     """Builds and runs a program with a `main()`, from one source or several.
 
+    With no `stdin`, a notebook asks for what the program reads.
     Raises CompileError, and KernelError if it faults. One that exits by itself is a Run, whatever its code.
     """
     chosen = _options(flags, lang=lang, target=target, device=None if device == "auto" else device)
     result = Program(units_of(source, chosen)).run(args, stdin)
     session.current.warn(result.report)
-    session.current.remark(result.coverage)
+    for remark in (result.coverage, *result.remarks):
+        session.current.remark(remark)
     return result
+
+
+def load_inline(
+    name: str,
+    cpp_sources: Texts,
+    cuda_sources: Texts = None,
+    sycl_sources: Texts = None,
+    functions: Texts | Mapping[str, str] = None,
+    extra_cflags: Texts = None,
+    extra_cuda_cflags: Texts = None,
+    extra_sycl_cflags: Texts = None,
+    extra_ldflags: Texts = None,
+    extra_include_paths: Sequence[str | Path] | None = None,
+    build_directory: str | Path | None = None,
+    verbose: bool = False,
+    with_cuda: bool | None = None,
+    with_sycl: bool | None = None,
+    is_python_module: bool = True,
+    with_pytorch_error_handling: bool = True,
+    keep_intermediates: bool = True,
+    use_pch: bool = False,
+    no_implicit_headers: bool = False,
+) -> extension.Extension:
+    """Builds a PyTorch extension, as `torch.utils.cpp_extension.load_inline` does. Raises CompileError.
+
+    The arguments that only steer PyTorch's own build are accepted, and have no effect.
+    """
+    if sycl_sources or with_sycl or not is_python_module:
+        lacking = "SYCL" if is_python_module else "`torch.ops`; give `functions`, and call them on the result"
+        raise OptionError(f"the workbench's extensions have no {lacking}")
+    cpp, cuda = (
+        extension.options_for(name, flags, extra_ldflags, extra_include_paths, not no_implicit_headers, is_cuda)
+        for flags, is_cuda in ((extra_cflags, False), (extra_cuda_cflags, True))
+    )
+    standard = cpp.standard
+    first, *others = extension.sources(cpp_sources, cuda_sources, functions)
+    cpp = replace(cuda, defines=cpp.defines, host_compiler=cpp.host_compiler, include_folders=cpp.include_folders)
+    cpp = replace(cpp, standard=max(standard, cuda.standard))
+    module = HostModule.build(unit_of(first, cpp), [unit_of(source, cuda) for source in others])
+    built = extension.Extension(name, module)
+    session.current.warn(built.report)
+    return built
 
 
 def units_of(source: str | Path | Sequence[str | Path | Source], chosen: Options) -> list[Unit]:
@@ -90,6 +137,10 @@ def rule(name: str, matcher: match.Matcher) -> Callable[[Callable[[Node], str | 
     return groups.define(name, matcher)
 
 
+def has_gpu() -> bool:
+    return bool(nvidia.survey().gpus)
+
+
 def prepare() -> None:
     """Starts the helper processes, and builds what every source needs."""
     unit = unit_of("", Options())
@@ -105,8 +156,8 @@ def unit_of(source: str | Path | Source, chosen: Options) -> Unit:
     return unit if chosen.target else replace(unit, target=devices.attached_target(unit) or unit.target)
 
 
-def build_unit(unit: Unit) -> Module:
-    return Module(compiled.compile(unit, devices.for_unit(unit)))
+def build_unit(unit: Unit) -> HostModule:
+    return HostModule.build(unit)
 
 
 def _options(flags: Sequence[str], **named: str | None) -> Options:

@@ -58,7 +58,11 @@ class KernelError(ReportedError):
 
 
 class ExitError(WorkbenchError):
-    """A cell's program ended with a code other than 0."""
+    """A cell's program ended with a code other than 0, or a host function called `exit`."""
+
+
+class HostError(WorkbenchError, RuntimeError):
+    """A host function threw an exception, as a failed `TORCH_CHECK` does."""
 
 
 class VerificationError(WorkbenchError, AssertionError):

@@ -29,10 +29,10 @@ _PIPE = re.compile(r"\bpipe\s+\w+[\w\s]*\s\w+\s*[,)]|\b\w*(?:read|write)_pipe\s*
 
 
 def fixed_up(report: Report, unit: Unit, tree: Tree) -> Report:
-    if not report.ok and (cause := _missing_pipes(unit) or pytorch.wrapper(unit.source)):
+    if not report.ok and (cause := _missing_pipes(unit)):
         return replace(report, diagnostics=(cause,), silenced=())
     if not report.ok:
-        report = _naming_pasted_characters(_naming_absent_libraries(report))
+        report = _naming_pasted_characters(_naming_absent_libraries(pytorch.explained(report)))
         report = _naming_missing_global(report, tree)
     shown = [_helped(_as_nvcc_has_it(d, report)) for d in report.diagnostics if d.message != _DROPPED]
     shown = [_with_defeated_define(d, unit) for d in shown]
@@ -48,7 +48,13 @@ def _naming_absent_libraries(report: Report) -> Report:
         if first and not any((folder / f"{prefix}.h").exists() for folder in headers.libraries()):
             needs = "" if prefix == "curand" else "; calling it needs an NVIDIA GPU too"
             advice = f"`pip install nvidia-{prefix}-cu12` adds it{needs}"
-            cause = replace(first, message=f"this needs {library}, which is not installed", notes=(), help=advice)
+            message = f"this needs {library}, which is not installed"
+            if prefix == "cublas":
+                name = first.message.split("'")[1]
+                message = f"the workbench's part of cuBLAS lacks `{name}`, and NVIDIA's is not installed"
+                if any("cublas" in source.text and "cublas_v2.h" not in source.text for source in report.sources[:1]):
+                    advice = f"if `<cublas_v2.h>` is not included, include it; otherwise {advice}"
+            cause = replace(first, message=message, notes=(), help=advice)
             return replace(report, diagnostics=(cause,), silenced=())
     return report
 

@@ -7,14 +7,12 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any
 
+from workbench.cli import output
 from workbench.core import options
-from workbench.core.diagnostics import Diagnostic, Report
-from workbench.errors import CompileError, KernelError, OptionError, WorkbenchError
-
-if TYPE_CHECKING:
-    from workbench.host.events import LaunchRecord
+from workbench.core.diagnostics import Report
+from workbench.errors import OptionError, WorkbenchError
 
 _HERE = Path(__file__).parents[1]
 
@@ -23,9 +21,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Returns the exit code: 0 if all is well, 1 if a source has errors, 2 if the call is wrong."""
     parser, words = _parser(), list(sys.argv[1:] if arguments is None else arguments)
     end = words.index("--") if "--" in words and words[0] == "run" else len(words)
-    chosen, rest = parser.parse_known_args(words[:end])
+    if words[:1] == ["nvcc"]:  # all that follows is nvcc's, `--help` too
+        chosen, rest = parser.parse_args(words[:1]), words[1:]
+    else:
+        chosen, rest = parser.parse_known_args(words[:end])
     chosen.program_arguments = words[end + 1 :]
-    if rest and chosen.command not in (_check, _run, _lab):
+    if rest and chosen.command not in (_check, _run, _lab, _nvcc):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
         code: int = chosen.command(chosen, rest)
@@ -58,10 +59,11 @@ def _parser() -> argparse.ArgumentParser:
     run = command(
         "run",
         _run,
-        "build and run a program with a main(); its output and exit code pass through",
+        "run a program with a main(), from its sources or as `nvcc` built it; its output and exit code pass through",
         usage="%(prog)s [--format text|json] [options of %%%%gpukernel] FILE... [-- ARGUMENT...]",
     )
     run.add_argument("--format", choices=("text", "json"), default="text")
+    command("nvcc", _nvcc, "build as nvcc does; the program runs on a GPU if it finds one, and else on the CPU device")
     prepare = command("prepare", _prepare, "do now the one-time work that a first cell would wait for")
     prepare.add_argument("--all-users", action="store_true", help="keep it in this installation, for all its users")
     command("info", _info, "list the devices and tools")
@@ -123,13 +125,13 @@ def _check(chosen: argparse.Namespace, rest: list[str]) -> int:
         print(f"gpukernel: no cell of `{path}` was checked, since none is {kinds}", file=sys.stderr)
     if chosen.format == "json":
         records = [
-            _record(diagnostic, report) | ({} if cell is None else {"file": str(path), "cell": cell})
+            output.record(diagnostic, report) | ({} if cell is None else {"file": str(path), "cell": cell})
             for path, cell, report in results
             for diagnostic in report.diagnostics
         ]
         print(json.dumps(records, indent=2))
     else:
-        color = _has_color(sys.stdout)
+        color = output.has_color(sys.stdout)
         for _, _, report in results:
             print(report.text(color) + "\n\n" if report.diagnostics else "", end="")
         whole = Report(tuple(d for _, _, report in results for d in report.diagnostics))
@@ -138,63 +140,16 @@ def _check(chosen: argparse.Namespace, rest: list[str]) -> int:
 
 
 def _run(chosen: argparse.Namespace, rest: list[str]) -> int:
-    from workbench import api
-    from workbench.host.events import Output
-    from workbench.host.program import Program
-
-    def show(output: Output) -> None:
-        if chosen.format == "text":
-            print(output.text, end="", file=getattr(sys, output.stream), flush=True)
+    from workbench.cli import running
 
     flags, paths = _flags_and_paths(rest)
-    report, run = Report(), None
-    try:
-        program = Program(api.units_of(paths, options.parse(flags)))
-        report = program.report
-        run = program.run(chosen.program_arguments, Path(f"/proc/{os.getpid()}/fd/0"), show)
-        found = run.report
-    except (CompileError, KernelError) as error:
-        found, run = error.report, getattr(error, "run", None)
-    report = Report.of((*report.diagnostics, *found.diagnostics), (), (*report.sources, *found.sources))
-    if chosen.format == "json":
-        record = {name: getattr(run, name, None) for name in ("device", "stdout", "stderr", "returncode", "seconds")}
-        record["launches"] = [_launch_record(launch) for launch in run.launches] if run else []
-        print(json.dumps(record | {"diagnostics": [_record(each, report) for each in report.diagnostics]}, indent=2))
-    else:
-        remarks = report.text(_has_color(sys.stderr)), run and run.coverage, *(_profiles(run.launches) if run else ())
-        print(*(f"{remark}\n" for remark in remarks if remark), sep="", end="", file=sys.stderr)
-    return run.returncode if run and report.ok else 1
+    return running.run(paths, flags, chosen.program_arguments, as_json=chosen.format == "json")
 
 
-def _profiles(records: "Sequence[LaunchRecord]") -> list[str]:
-    """The table of estimates, and the longest profile of each kernel and shape."""
-    from workbench.display import launches
+def _nvcc(chosen: argparse.Namespace, rest: list[str]) -> int:
+    from workbench.cli import nvcc
 
-    groups = launches.profiled(records)
-    return [*launches.estimate_table(groups), *(f"\n{group[0]!r}" for group in groups.values())] if groups else []
-
-
-def _launch_record(launch: "LaunchRecord") -> dict[str, object]:
-    """A launch as a JSON object."""
-    if not (profile := launch.profile):
-        return launch._asdict()
-    estimate = profile.estimate()
-    fields = ("gpu", "seconds", "interval", "bound", "parts", "remarks")
-    return launch._asdict() | {
-        "profile": {
-            "total": vars(profile.total),
-            "sampled": profile.sampled,
-            "estimate": {name: getattr(estimate, name) for name in fields},
-            "advice": [
-                {name: getattr(each, name) for name in ("topic", "file", "line", "message", "help", "gain")}
-                for each in profile.advice
-            ],
-        }
-    }
-
-
-def _has_color(stream: TextIO) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR")
+    return nvcc.main(rest)
 
 
 def _flags_and_paths(words: list[str]) -> tuple[list[str], list[Path]]:
@@ -223,20 +178,3 @@ def _reports(path: Path, flags: list[str]) -> Iterator[tuple[Path, int | None, R
         yield from ((path, number, report) for number, report in saved.check(path, flags))
     else:
         yield path, None, api.check(path, flags=flags)
-
-
-def _record(diagnostic: Diagnostic, report: Report) -> dict[str, object]:
-    """A diagnostic as a JSON object, with line numbers as an editor's gutter shows them."""
-    shift = next((s.first_line - 1 for s in report.sources if s.name == diagnostic.file and diagnostic.line), 0)
-    return {
-        "severity": diagnostic.severity,
-        "group": diagnostic.group,
-        "message": diagnostic.message,
-        "file": diagnostic.file,
-        "line": diagnostic.line + shift,
-        "column": diagnostic.column,
-        "end_line": diagnostic.end_line + shift,
-        "end_column": diagnostic.end_column,
-        "notes": [_record(note, report) for note in diagnostic.notes],
-        "help": diagnostic.help,
-    }

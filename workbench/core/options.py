@@ -26,7 +26,9 @@ class Options:
     target: str | None = None
     gpu: str | None = None
     defines: tuple[str, ...] = ()
+    undefines: tuple[str, ...] = ()
     include_folders: tuple[str, ...] = ()
+    pre_includes: tuple[str, ...] = ()
     standard: str = "c++17"
     opencl_standard: str = "CL2.0"
     relocatable: bool = False
@@ -40,10 +42,15 @@ class Options:
     optimization: str | None = None
     """The `-O` level. As in nvcc, device code is fully optimised by default, and host code not at all."""
     fast_math: bool = False
+    fuses: bool = True
+    """Whether a product and a sum may become one `fma`."""
+    flushes: bool = False
+    """Whether subnormal floats become 0."""
     line_info: bool = False
     default_stream: str = "legacy"
     ptxas: tuple[str, ...] = ()
     host_compiler: tuple[str, ...] = ()
+    linker_lists: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
     library_folders: tuple[str, ...] = ()
     needless: tuple[object, ...] = ()
@@ -61,6 +68,16 @@ class Options:
     result: str | None = None
     name: str | None = None
     match: str | None = None
+
+    @property
+    def linker(self) -> list[str]:
+        return [word for words in self.linker_lists for word in re.split(r"[,\s]+", words) if word]
+
+    @property
+    def arithmetic_flags(self) -> list[str]:
+        """The flags of nvcc and NVRTC that change how floats are computed."""
+        flags = {"--use_fast_math": self.fast_math, "--fmad=false": not self.fuses, "--ftz=true": self.flushes}
+        return [flag for flag, is_set in flags.items() if is_set]
 
 
 Reader = Callable[[str], Any]
@@ -106,6 +123,10 @@ def _gencode(text: str) -> str | None:
 
 def _boolean(text: str) -> bool:
     return bool(_matching("true|false", "true or false")(text) == "true")
+
+
+def _register_limit(text: str) -> str:
+    return f"--maxrregcount={_matching('[0-9]+', 'a number of registers')(text)}"
 
 
 def _seconds(text: str) -> float:
@@ -185,6 +206,10 @@ OPTIONS = (
     Option(
         "-D", "defines", _matching(rf"{_NAME}(\(.*?\))?(=.*)?", "NAME or NAME=VALUE"), "define a macro", "NAME[=VALUE]"
     ),
+    Option("-U", "undefines", _matching(_NAME, "a macro's name"), "undefine a macro", "NAME"),
+    Option(
+        "-include --pre-include", "pre_includes", _matching(r"[^\0]+", "a header"), "include a header first", "FILE"
+    ),
     Option("-I", "include_folders", _FOLDER, "look for headers in a folder", "FOLDER"),
     Option(
         "-O --optimize",
@@ -204,8 +229,16 @@ OPTIONS = (
     Option(
         "--use_fast_math -use_fast_math", "fast_math", True, "use quicker and less exact math functions, as in nvcc"
     ),
+    Option("-fmad --fmad", "fuses", _boolean, "let a product and a sum become one `fma`, as by default", "true|false"),
+    Option("-ftz --ftz", "flushes", _boolean, "flush subnormal floats to zero", "true|false"),
     Option("-lineinfo", "line_info", True, "keep line numbers in a GPU's code, for a profiler"),
-    Option("-rdc", "relocatable", _boolean, "compile relocatable device code", "true|false"),
+    Option(
+        "-rdc --relocatable-device-code",
+        "relocatable",
+        _boolean,
+        "let device code use other files' functions and variables, and launch kernels",
+        "true|false",
+    ),
     Option(
         "--default-stream -default-stream",
         "default_stream",
@@ -213,8 +246,14 @@ OPTIONS = (
         "the stream that a program's stream 0 is, as in nvcc",
         "legacy|per-thread",
     ),
-    Option("-Xptxas", "ptxas", str, "pass an option to NVIDIA's assembler", "OPTION"),
-    Option("-Xcompiler", "host_compiler", str, "pass an option to a program's host compiler", "OPTION"),
+    Option("-Xptxas --ptxas-options", "ptxas", str, "pass an option to NVIDIA's assembler", "OPTION"),
+    Option(
+        "-maxrregcount --maxrregcount", "ptxas", _register_limit, "limit the registers of a thread on a GPU", "COUNT"
+    ),
+    Option(
+        "-Xcompiler --compiler-options", "host_compiler", str, "pass an option to a program's host compiler", "OPTION"
+    ),
+    Option("-Xlinker --linker-options", "linker_lists", str, "pass an option to a program's linker", "OPTION"),
     Option(
         "-l",
         "libraries",
@@ -230,7 +269,13 @@ OPTIONS = (
         "accepted as in nvcc, and without effect; extended lambdas and relaxed `constexpr` are always on",
     ),
     Option("--args", "arguments", _words, "a program's command-line arguments", '"..."'),
-    Option("--stdin", "stdin", str, "a program's standard input: a Python string, bytes or path", "EXPRESSION"),
+    Option(
+        "--stdin",
+        "stdin",
+        str,
+        "a program's standard input, in place of the keyboard: a Python string, bytes or path",
+        "EXPRESSION",
+    ),
     Option("--check-only", "check_only", True, "show the report, and neither compile nor raise"),
     Option("--force", "force", True, "compile although the checker found errors"),
     Option("--poison-fp64", "poison_fp64", True, "on a target without FP64, refuse only the kernels that reach it"),
@@ -280,8 +325,20 @@ OPTIONS = (
 _BY_SPELLING = {spelling: option for option in OPTIONS for spelling in option.spellings.split()}
 _SWITCHES = {name: (each.field, each.value) for name, each in _BY_SPELLING.items() if not callable(each.value)}
 _VALUED = {name: (each.field, each.value) for name, each in _BY_SPELLING.items() if callable(each.value)}
-_JOINED = ("-D", "-I", "-O", "-L", "-l")
-_TAKE_OPTIONS = ("-Xptxas", "-Xcompiler", "--args")
+_JOINED = ("-D", "-U", "-I", "-O", "-L", "-l")
+_TAKE_OPTIONS = ("-Xptxas", "--ptxas-options", "-Xcompiler", "--compiler-options", "-Xlinker", "--linker-options", "--args")
+_OF_NVCC = {
+    "defines",
+    "undefines",
+    "pre_includes",
+    "optimization",
+    "standard",
+    "fast_math",
+    "fuses",
+    "flushes",
+    "ptxas",
+}
+_OF_NVCC |= {"line_info", "relocatable", "default_stream", "host_compiler", "linker_lists", "needless"}
 _WARNING = re.compile(r"-w|-W[\w#+=-]+")
 
 
@@ -300,6 +357,17 @@ def as_markdown() -> str:
     return "\n".join(["| option | meaning |", "| --- | --- |", *rows]) + "\n"
 
 
+def is_nvccs(name: str) -> bool:
+    """Whether nvcc has an option of ours too, and needs it to build the same program."""
+    return name in _BY_SPELLING and _BY_SPELLING[name].field in _OF_NVCC
+
+
+def decides_only_the_run(word: str) -> bool:
+    """Whether a word, with its value joined to it, says how a program is run and not what it means."""
+    option = _BY_SPELLING.get(word.partition("=")[0])
+    return option.field in ("tracking", "timeout", "profile") if option else bool(_WARNING.fullmatch(word))
+
+
 def takes_value(word: str) -> bool:
     """Whether the next word belongs to this one."""
     return word in _VALUED
@@ -316,6 +384,9 @@ def parse(words: Sequence[str], earlier: Options | None = None) -> Options:
         current = getattr(options, field)
         if field == "defines":
             current = tuple(each for each in current if re.split("[=(]", each)[0] != re.split("[=(]", value)[0])
+            options = replace(
+                options, undefines=tuple(each for each in options.undefines if each != re.split("[=(]", value)[0])
+            )
         change: dict[str, Any] = {field: (*current, value) if isinstance(current, tuple) else value}
         if word.removeprefix("-Werror=") in SANITIZED_GROUPS:  # a pass must mean that every block was looked at
             change["tracking"] = "all"

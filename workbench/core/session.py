@@ -25,6 +25,10 @@ class Session:
         if text:
             warnings.warn(text, KernelWarning, stacklevel=stacklevel)
 
+    def ask(self) -> str | None:
+        """A line that the user types for a program; None if nobody is there to ask. Raises EOFError at the end."""
+        return None
+
     def status_line(self) -> Callable[[str], None]:
         """A function that shows a line of progress in place of its last one. An empty line removes it."""
 

@@ -23,9 +23,11 @@ class Unit:
     cells: tuple[Source, ...] = ()
     """Named cells, which stand in that folder as if they were files."""
     instance: str | None = None
-    """A kernel template to instantiate, such as `shift<short, 3>`."""
+    """A template to instantiate, such as `shift<short, 3>`."""
     is_ported: bool = False
     """Whether it is read for PTX, in order to run: HIP as CUDA, and OpenCL with our builtins."""
+    epilogue: str = ""
+    """Host code of ours that follows the source."""
 
     @classmethod
     def of(cls, source: str | Path | Source, options: Options) -> "Unit":
@@ -76,6 +78,8 @@ class Unit:
         texts = {path: _with_launches_joined(source) for path, source in self.virtual_files.items()}
         if self.instance:
             texts[self.path] += f"\n\nvoid* {INSTANCE_FUNCTION}() {{ return (void*)&{self.instance}; }}\n"
+        if self.epilogue:
+            texts[self.path] += f"\n\n{self.epilogue}\n"
         return texts
 
     @property

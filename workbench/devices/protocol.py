@@ -1,10 +1,10 @@
 """The protocol of a device, which compiles units and runs jobs, and of the backend that opens it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
-from workbench.core.diagnostics import group_of
+from workbench.core.diagnostics import Report, group_of
 from workbench.core.options import Tracking
 from workbench.core.targets import Target
 from workbench.core.unit import Unit
@@ -104,6 +104,9 @@ class Device(Hashable, Protocol):
 
 class InstrumentedDevice(Device, Protocol):
     """A device whose launches run under the sanitizer, as `job.tracking` says, and can be counted."""
+
+    def link(self, parts: Sequence[Binary], report: Report) -> Binary:
+        """Joins relocatable binaries into one. Raises CompileError, with the checker's report beside the cause."""
 
     def count(self, job: Job, most_blocks: int) -> Outcome:
         """Counts what each line does in the binary's machine code, on copies, and may overlook a fault.

@@ -1,27 +1,20 @@
-"""A device's child process, and the shared memory through which arrays reach it.
+"""A device's child process, and the launches that it makes on copies of the arrays."""
 
-The child works on copies. That is why a launch which faults, times out or is interrupted changes nothing.
-"""
-
-import mmap
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Generic, Protocol, TypeVar
 
-from workbench import ptx
 from workbench.core.diagnostics import Diagnostic, Report, lets_warps_meet
 from workbench.core.unit import Unit
-from workbench.devices import limits
+from workbench.devices.arena import Arena, write_back
 from workbench.devices.protocol import Job
-from workbench.devices.wire import MARGIN, Binary, Extent, LaunchRequest, NotLoadedError, Outcome
+from workbench.devices.wire import MARGIN, Binary, LaunchRequest, NotLoadedError, Outcome
 from workbench.errors import CompileError
-from workbench.system import memory_files
 from workbench.system.worker import Died, Environment, InProcess, TimedOut, Worker
 from workbench.toolchain.clang import COMPILE_DEADLINE
 
 _ALIGNMENT = 256  # the same as cudaMalloc's
-_KEPT_BYTES = 64 << 20  # fresh pages are slow, so this much stays allocated between launches
 
 
 class DeviceChild(Protocol):
@@ -54,12 +47,11 @@ class Stage(Generic[Child]):
 
     def _begin(self) -> None:
         self._lock = threading.Lock()
-        self._arena = memory_files.create("gpukernel-arrays")
-        self._memory: mmap.mmap | None = None
+        self._arena = Arena(MARGIN, _ALIGNMENT)
         self.worker: Worker[Child] = self._worker_type(
             self._target,
             *self._settings,
-            inherited=[self._arena],
+            inherited=[self._arena.descriptor],
             environment=self._environment,
             in_background=self._in_background,
         )
@@ -86,25 +78,14 @@ class Stage(Generic[Child]):
                 request = self._request(job)
                 outcome = self._call(job, lambda child: call(child, request), extra_time)
                 if keep and not job.has_failed(outcome):
-                    self._write_back(job, request.extents, outcome.written)
+                    write_back((job.buffers[i], self._arena.memory, request.extents[i].offset) for i in outcome.written)
                 return outcome
             finally:
-                if self._memory and len(self._memory) > _KEPT_BYTES:
-                    self._memory = None
-                    os.ftruncate(self._arena, 0)
+                self._arena.trim()
 
     def _request(self, job: Job) -> LaunchRequest:
-        extents, end = [], MARGIN
-        for b in job.buffers:
-            extents.append(Extent(end, b.size, b.writable, b.name, b.element_size, b.symbol, b.const))
-            end = ptx.align(end + b.size, _ALIGNMENT) + MARGIN
-        if self._memory is None or len(self._memory) < end:
-            limits.require_memory("copies of the arrays need", end - len(self._memory or b""))
-            os.ftruncate(self._arena, end)
-            self._memory = mmap.mmap(self._arena, end, mmap.MAP_SHARED | mmap.MAP_POPULATE)
-        self._memory[:8] = bytes(8)  # the count of finished blocks
-        for buffer, extent in zip(job.buffers, extents, strict=True):
-            buffer.read_into(self._memory, extent.offset)
+        extents, memory = self._arena.fill(job.buffers)
+        memory[:8] = bytes(8)  # the count of finished blocks
         return LaunchRequest(
             binary_key=job.binary.key,
             symbol=job.symbol,
@@ -112,16 +93,16 @@ class Stage(Generic[Child]):
             parameters=job.parameters,
             pointers=job.pointers,
             scratch=job.scratch,
-            extents=tuple(extents),
-            arena=self._arena,
-            arena_size=len(self._memory),
+            extents=extents,
+            arena=self._arena.descriptor,
+            arena_size=len(memory),
             lets_warps_meet=lets_warps_meet(job.warning_flags),
         )
 
     def _call(self, job: Job, call: Callable[[Child], Outcome], extra_time: float) -> Outcome:
         def tick() -> None:
-            if job.progress and self._memory:
-                job.progress(int.from_bytes(self._memory[:8], "little") / job.geometry.blocks)
+            if job.progress and self._arena.memory:
+                job.progress(int.from_bytes(self._arena.memory[:8], "little") / job.geometry.blocks)
 
         def load() -> None:
             self.compiling(lambda child: child.load(job.binary))
@@ -140,15 +121,3 @@ class Stage(Generic[Child]):
             return Outcome(fault=Diagnostic("error", "timeout", f"was stopped after {job.timeout:g} s", help=advice))
         except Died as cause:
             return Outcome(fault=Diagnostic("error", "crash", f"ended the process that ran it ({cause})"))
-
-    def _write_back(self, job: Job, extents: Sequence[Extent], written: Sequence[int]) -> None:
-        """Writes all arrays or none: an interrupt takes effect once the last is written."""
-        interrupt, remaining = None, list(written)
-        while remaining:
-            try:
-                job.buffers[remaining[-1]].write_from(self._memory, extents[remaining[-1]].offset)
-                remaining.pop()
-            except KeyboardInterrupt as error:
-                interrupt = error
-        if interrupt:
-            raise interrupt

@@ -29,6 +29,8 @@ OUTPUT_LIMIT = 1 << 20
 OUTPUT_CUT = f"[the output was cut at {OUTPUT_LIMIT >> 20} MiB]\n"
 MARGIN = 1024
 """Bytes around each buffer, which the CPU device's vector loads may reach into. The first holds its progress."""
+RELOCATED = 0
+"""The number of the one binary that all of a program's relocatable device code is linked into. Sources count from 1."""
 
 
 class Geometry(NamedTuple):
@@ -88,6 +90,8 @@ class Binary:
     """The folder of `--keep`."""
     machine_code: MachineCode | None = field(default=None, repr=False)
     """The same unit as NVIDIA's tools build it, which is what a profile counts."""
+    architecture: str = "sm_75"
+    """The target whose limits hold for the launches that its kernels make."""
 
     @classmethod
     def of(
@@ -120,6 +124,7 @@ class Binary:
             managed=frozenset(managed),
             terms=unit.language.terms,
             keep_in=unit.options.keep_in,
+            architecture=unit.target.cuda_arch,
         )
 
     def for_counting(self, code: MachineCode | None) -> "Binary":
@@ -254,7 +259,7 @@ class Recent(OrderedDict[K, V]):
 
     def __init__(self, limit: int = 64) -> None:
         super().__init__()
-        self._limit = limit
+        self.limit = limit
 
     def find(self, key: K) -> V | None:
         if key in self:
@@ -268,6 +273,6 @@ class Recent(OrderedDict[K, V]):
 
     def keep(self, key: K, value: V) -> V:
         self[key] = value
-        if len(self) > self._limit:
+        if len(self) > self.limit:
             self.popitem(last=False)
         return value

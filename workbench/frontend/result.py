@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from workbench.core.diagnostics import Diagnostic
-from workbench.core.signatures import Signature, Variable
+from workbench.core.signatures import HostSignature, Signature, Variable
 from workbench.core.source import Source
 from workbench.core.unit import Unit
 from workbench.frontend.tree import PackedNode, Tree
@@ -21,6 +21,8 @@ class Parse:
     kernels: tuple[Signature, ...] = ()
     """The kernels of the source or, if the unit names an instance, only that one."""
     variables: tuple[Variable, ...] = ()
+    functions: tuple[HostSignature, ...] = ()
+    """The host functions of the source or, if the unit names an instance, only that one."""
     has_main: bool = False
     """Whether the source itself defines `main`, as the host's side reads it."""
     rows: tuple[PackedNode, ...] = field(default=(), repr=False)

@@ -1,6 +1,7 @@
 """The helper's end of the line to a running program. shim/channel.cpp is the other."""
 
 import enum
+import itertools
 import mmap
 import os
 import socket
@@ -8,7 +9,7 @@ import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
-from workbench.system import machine, memory_files
+from workbench.system import machine
 
 SOCKET_DESCRIPTOR, MEMORY_DESCRIPTOR = 200, 201
 SCRATCH_BYTES = 4 << 20
@@ -18,7 +19,10 @@ RESERVED_BYTES = SCRATCH_BYTES + (1 << 16)
 MEMORY_BYTES = min(1 << 39, machine.ADDRESS_SPACE // 4) & -mmap.PAGESIZE
 """Address space only: a page costs memory once it is touched."""
 
-_REQUEST, _ORDER = struct.Struct("<64s20Q32Q"), struct.Struct("<7Q")
+WORDS = 24
+"""The arguments that a request has room for."""
+
+_REQUEST, _ORDER = struct.Struct(f"<64s{WORDS}Q32Q"), struct.Struct("<7Q")
 
 Stack = tuple[int, ...]
 """A call stack as return addresses, the innermost first."""
@@ -33,6 +37,7 @@ class Order(enum.IntEnum):
     UNMAP = enum.auto()
     PROTECT = enum.auto()
     LOCATE = enum.auto()
+    GATHER = enum.auto()
 
 
 class ApiCall(NamedTuple):
@@ -45,19 +50,26 @@ class BadPointer(Exception):
     """The program has no memory at an address that it passed."""
 
 
-class Channel:
-    def __init__(self) -> None:
-        self.socket, self.programs_socket = socket.socketpair()
-        self.descriptor = memory_files.create("gpukernel-device")
+class SharedMemory:
+    """The memory that the helper and its program share, in which the device's allocations lie."""
+
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+        self.extend()
+        self.mapping = mmap.mmap(descriptor, MEMORY_BYTES)
+
+    def extend(self) -> None:
         os.ftruncate(self.descriptor, MEMORY_BYTES)
-        self.memory = mmap.mmap(self.descriptor, MEMORY_BYTES)
+
+
+class Channel:
+    def __init__(self, shared: SharedMemory) -> None:
+        self.socket, self.programs_socket = socket.socketpair()
+        self.descriptor, self.memory = shared.descriptor, shared.mapping
+        self.first_free = RESERVED_BYTES
+        """The offset from which the runtime may allocate. A host function's arrays lie before it."""
         self.before_copying: Callable[[int, int], None] = lambda start, end: None
         """Hears of the program's bytes that an order is about to read or write."""
-
-    def close(self) -> None:
-        os.ftruncate(self.descriptor, 0)
-        os.close(self.descriptor)
-        self.socket.close()
 
     def hang_up(self) -> None:
         """Ends a wait for the program, whose socket may live on in a process that it started."""
@@ -66,7 +78,7 @@ class Channel:
     def receive(self) -> ApiCall:
         """Raises ConnectionError when the program has ended, as all that follows does."""
         name, *numbers = _REQUEST.unpack(self._exactly(_REQUEST.size))
-        return ApiCall(name.rstrip(b"\0").decode(), tuple(numbers[:20]), tuple(filter(None, numbers[20:])))
+        return ApiCall(name.rstrip(b"\0").decode(), tuple(numbers[:WORDS]), tuple(filter(None, numbers[WORDS:])))
 
     def answer(self, value: int) -> None:
         self.socket.sendall(_ORDER.pack(Order.RETURN, value, 0, 0, 0, 0, 0))
@@ -85,12 +97,26 @@ class Channel:
             raise BadPointer
 
     def read(self, address: int, size: int) -> bytes:
-        self.order(Order.COPY_OUT, address, 0, size)
-        return self.memory[:size]
+        parts = []
+        for done in range(0, size, SCRATCH_BYTES):
+            self.order(Order.COPY_OUT, address + done, 0, count := min(SCRATCH_BYTES, size - done))
+            parts.append(self.memory[:count])
+        return b"".join(parts)
 
     def write(self, address: int, data: bytes) -> None:
-        self.memory[: len(data)] = data
-        self.order(Order.COPY_IN, address, 0, len(data))
+        for done in range(0, len(data), SCRATCH_BYTES):
+            part = data[done : done + SCRATCH_BYTES]
+            self.memory[: len(part)] = part
+            self.order(Order.COPY_IN, address + done, 0, len(part))
+
+    def gather(self, table: int, sizes: list[int]) -> list[bytearray]:
+        """The values to which a table of addresses points, in one exchange."""
+        if not sizes:
+            return []
+        self.memory[: 8 * len(sizes)] = struct.pack(f"<{len(sizes)}Q", *sizes)
+        self.order(Order.GATHER, table, 0, 0, len(sizes))
+        ends = itertools.accumulate(sizes, initial=8 * len(sizes))
+        return [bytearray(self.memory[start:end]) for start, end in itertools.pairwise(ends)]
 
     def put(self, address: int, format: str, *values: float) -> None:
         self.write(address, struct.pack(f"<{format}", *values))

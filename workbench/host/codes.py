@@ -27,6 +27,8 @@ _TEXTS = {
     "MisalignedAddress": "misaligned address",
     "LaunchFailure": "unspecified launch failure",
     "CooperativeLaunchTooLarge": "too many blocks in cooperative launch",
+    "StreamCaptureUnsupported": "operation not permitted when stream is capturing",
+    "StreamCaptureInvalidated": "operation failed due to a previous error during capture",
     "NotSupported": "operation not supported",
     "Unknown": "unknown error",
 }
@@ -36,8 +38,9 @@ _TEXTS = {
 def enumeration(name: str) -> dict[int, str]:
     """The first name of each value."""
     text = next(path for folder in headers.cuda() if (path := folder / "driver_types.h").exists()).read_text("latin-1")
-    body = re.findall(rf"(?s)enum __device_builtin__ {name}\s*\{{(.*?)\n\}};", text)[0]
-    return {int(value): word for word, value in reversed(re.findall(r"(?m)^\s*(cuda\w+)\s*=\s*(\d+)\b", body))}
+    body = re.findall(rf"(?s)enum +__device_builtin__ +{name}\s*\{{(.*?)\n\}};", text)[0]
+    members = re.findall(r"(?m)^\s*(cuda\w+)\s*=\s*(0x[0-9a-fA-F]+|\d+)\b", body)
+    return {int(value, 0): word for word, value in reversed(members)}
 
 
 def of(error: str) -> int:

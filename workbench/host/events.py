@@ -1,7 +1,7 @@
 """What the helper is asked to run, and what it tells the notebook's process while it does."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +14,8 @@ from workbench.measure.profile import Profile, Subject
 class Profiling(NamedTuple):
     """How a program's launches are to be counted."""
 
-    subjects: tuple[Subject, ...]
-    """One for each binary."""
+    subjects: Mapping[int, Subject]
+    """One for each binary, by its number."""
     most_blocks: int
     counts_branches: bool
 
@@ -23,14 +23,15 @@ class Profiling(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     executable: Path
+    memory: int
+    """The descriptor of the file in which the device's allocations are to lie."""
     arguments: tuple[str, ...]
-    stdin: bytes | Path
     folder: str
     environment: Mapping[str, str]
     sources: Mapping[str, Source]
     """The user's, by the paths that compilers know them by."""
-    binaries: tuple[Binary, ...]
-    """The device half of each source, in the order of their numbers. Only the CPU device needs them."""
+    binary_keys: Mapping[int, str]
+    """The device half of each source, by its number. Only the CPU device needs them."""
     target: Target
     work: int
     """The sanitizer's budget for the whole program."""
@@ -43,6 +44,16 @@ class Plan:
     wrapper: tuple[str, ...] = ()
     """A profiler's command, which starts the program in its turn."""
     profiling: Profiling | None = None
+    name: str = "./program"
+    """What the program is told that it is called."""
+    stdin: bytes | Path | int = b""
+    """The input itself, or its file, or a descriptor that the helper has."""
+    asks_for_input: bool = False
+    """Whether to say when the program is about to wait for input."""
+    outputs: Mapping[str, int] = field(default_factory=dict)
+    """The descriptors to which `stdout` and `stderr` go as they are. Without one, a stream is sent as text."""
+    binaries: Mapping[int, Binary] = field(default_factory=dict)
+    """What the keys stand for. The helper fills this in."""
 
 
 class Started(NamedTuple):
@@ -51,6 +62,16 @@ class Started(NamedTuple):
 
 class Output(NamedTuple):
     stream: str
+    text: str
+
+
+class AwaitsInput(NamedTuple):
+    """The program is about to read its standard input, which has nothing."""
+
+
+class Remark(NamedTuple):
+    """Something that a reader of the results must know, and that is no finding."""
+
     text: str
 
 

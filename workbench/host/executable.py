@@ -1,4 +1,4 @@
-"""In the helper: builds a program's host half for the CPU device, with no compiler or library of the system's."""
+"""Builds host code for the CPU device. It needs no compiler of the system's."""
 
 import functools
 import itertools
@@ -9,45 +9,62 @@ from pathlib import Path
 
 from workbench.core.diagnostics import Diagnostic, Report
 from workbench.core.unit import Unit
+from workbench.devices.cpu import native
 from workbench.errors import CompileError
 from workbench.host import missing
 from workbench.host.cudart import api, host_buffers
-from workbench.system import cache
+from workbench.system import cache, cores
 from workbench.toolchain import clang, dialects, headers, libcxx, messages, standard_library
 
 HOST = Path(__file__).parent / "shim"
 
+_RUNTIME = (
+    "start",
+    "channel",
+    "forwarded",
+    "registration",
+    "structured",
+    "graphs",
+    "textures",
+    "libraries",
+    "watch",
+    "buffers",
+)
 _SYSTEM = ("libc.so.6", "libm.so.6", "libgcc_s.so.1", "libpthread.so.0", "libdl.so.2", "librt.so.1")
 _WRAPPED = ("read", "write", "pread", "pwrite", "fread", "fwrite")  # by shim/watch.cpp
-_PROVIDED = re.compile(rf"c|m|dl|rt|pthread|stdc\+\+|gomp|cuda\w*|nvToolsExt|({'|'.join(headers.LIBRARIES)})\w*")
+_PROVIDED = re.compile(
+    rf"c|m|dl|rt|pthread|stdc\+\+|gomp|cu(da|libos)\w*|nvToolsExt|({'|'.join(headers.LIBRARIES)})\w*"
+)
 _OF_LIBCXX = re.compile(r"std::|^operator (new|delete)|^__cxa_|^__gxx_|^__dynamic_cast|__cxxabiv1|^typeinfo for")
 
 
-def build(units: Sequence[Unit], folder: Path, cores: int, tell: Callable[[float], None]) -> Path:
+def build(units: Sequence[Unit], folder: Path, tell: Callable[[float], None], for_calls: bool = False) -> Path:
     """Raises CompileError. `tell` hears how far the C++ library has got, if it must be built."""
-    counter = itertools.count()
+    counter = itertools.count(1)
     numbers = [None if unit.is_host_only else next(counter) for unit in units]
-    with ThreadPoolExecutor(cores) as threads:
-        objects = list(threads.map(_compiled, units, numbers, (folder / f"{i}.o" for i in range(len(units)))))
-    options, executable = units[0].options, folder / "program"
-    arguments: list[str | Path] = ["--gc-sections", "--eh-frame-hdr", "--error-limit=0", *objects, *support()]
-    arguments += ["--dynamic-linker", "/lib64/ld-linux-x86-64.so.2", "--undefined=__dso_handle"]
-    arguments += [f"--wrap={name}" for name in _WRAPPED]
-    for path in (*map(Path, options.library_folders), _system_folder()):
+    with ThreadPoolExecutor(cores.available()) as threads:
+        objects = list(threads.map(compile, units, numbers, (folder / f"{i}.o" for i in range(len(units)))))
+    serving: list[str | Path] = ["--wrap=main", *shim("functions", "resident")] if for_calls else []
+    return link([*objects, *serving], units, folder / "program", tell)
+
+
+def link(inputs: Sequence[str | Path], units: Sequence[Unit], executable: Path, tell: Callable[[float], None]) -> Path:
+    """Links objects with the workbench's runtime, and the libraries that the first unit names. Raises CompileError."""
+    options = units[0].options
+    arguments = ["--gc-sections", "--error-limit=0", *inputs, *support(), *(f"--wrap={name}" for name in _WRAPPED)]
+    arguments += ["-z", "nostart-stop-gc", *options.linker]
+    for path in (*map(Path, options.library_folders), *standard_library.library_folders(), _system_folder()):
         arguments += ["-L", path, "-rpath", path.absolute()]
-    arguments += [f"-l{name}" for name in options.libraries if not _PROVIDED.fullmatch(name)]
-    system = [path for name in _SYSTEM if (path := _system_folder() / name).exists()]
-    if libstdcxx := standard_library.system_file("libstdc++.so"):
-        try:
-            clang.link([*arguments, libstdcxx, "-rpath", libstdcxx.resolve().parent, *system], executable)
-            return executable
-        except clang.Failed as failure:
-            raise CompileError(missing.explained(str(failure), units, on_cpu=True)) from None
-    tiers = libcxx.built_tiers()
+    arguments += [f"-l{name}" for name in options.libraries if not is_provided(name)]
+    has_libstdcxx = standard_library.chosen().compiler
+    tiers = len(libcxx.tiers()) if has_libstdcxx else libcxx.built_tiers()
     while True:
         try:
-            library = libcxx.objects(tiers, cores, tell)
-            clang.link([*arguments, "--start-lib", *library, "--end-lib", *system], executable)
+            if has_libstdcxx:
+                library: list[str | Path] = ["--as-needed", "-lstdc++", "--no-as-needed"]
+            else:
+                library = ["--start-lib", *libcxx.objects(tiers, cores.available(), tell), "--end-lib"]
+            link_with_c_library([*arguments, *library], executable)
             return executable
         except clang.Failed as failure:
             undefined = re.findall(r"undefined (?:hidden )?symbol: (.*)", str(failure))
@@ -56,6 +73,18 @@ def build(units: Sequence[Unit], folder: Path, cores: int, tell: Callable[[float
             if tiers == len(libcxx.tiers()) or not any(map(_OF_LIBCXX.search, names)):
                 raise CompileError(missing.explained(str(failure), units, on_cpu=True)) from None
             tiers += 1
+
+
+def is_provided(library: str) -> bool:
+    """Whether a library that `-l` names is one that the workbench links by itself, or stands in for."""
+    return bool(_PROVIDED.fullmatch(library))
+
+
+def link_with_c_library(arguments: Sequence[str | Path], executable: Path) -> None:
+    """The objects must include shim/start.cpp's. Raises `clang.Failed`."""
+    system = [path for name in _SYSTEM if (path := _system_folder() / name).exists()]
+    loader = ["--dynamic-linker", "/lib64/ld-linux-x86-64.so.2", "--undefined=__dso_handle", "--eh-frame-hdr"]
+    clang.link([*loader, *arguments, *system], executable)
 
 
 def host_arguments(unit: Unit) -> list[str]:
@@ -70,10 +99,18 @@ def _common(unit: Unit) -> list[str]:
     ]
     # A function that lacks its `return`, or a sum that overflows, is common in courses, and with gcc it mostly works.
     lenient = ["-fwrapv", "-fno-strict-return", "-fno-finite-loops"]
-    return ["-c", f"-O{unit.options.optimization or 0}", "-fno-pic", *lenient, *filter(None, passed)]
+    return [
+        "-c",
+        f"-O{unit.options.optimization or 0}",
+        "-fno-pic",
+        "-ffunction-sections",
+        *lenient,
+        *filter(None, passed),
+    ]
 
 
-def _compiled(unit: Unit, number: int | None, output: Path) -> Path:
+def compile(unit: Unit, number: int | None, output: Path) -> Path:
+    """Compiles a source's host half, which knows its device half by `number` if it has one. Raises CompileError."""
     arguments: list[str | Path] = ["-gline-tables-only", "-gdwarf-4", "-o", output]
     arguments += ["-Rpass-analysis=stack-frame-layout", "-foptimization-record-passes=stack-frame-layout"]
     arguments.append(f"-foptimization-record-file={output.with_suffix(host_buffers.FRAME_LAYOUTS)}")
@@ -83,7 +120,14 @@ def _compiled(unit: Unit, number: int | None, output: Path) -> Path:
         else:
             stand_in = output.with_suffix(".number")
             stand_in.write_bytes(number.to_bytes(8, "little"))
-            arguments += [*host_arguments(unit), "-Xclang", "-fcuda-include-gpubinary", "-Xclang", stand_in]
+            arguments += [
+                *host_arguments(unit),
+                *clang.naming_statics(unit),
+                "-Xclang",
+                "-fcuda-include-gpubinary",
+                "-Xclang",
+                stand_in,
+            ]
         clang.run_on(unit, arguments)
     except clang.Failed as failure:
         errors: list[Diagnostic] = messages.failure(str(failure), unit, "clang")
@@ -92,22 +136,29 @@ def _compiled(unit: Unit, number: int | None, output: Path) -> Path:
 
 
 def support() -> list[Path]:
-    """The objects of the shim, which is linked into every program."""
-    folders = (headers.builtin(), *headers.c_library(), *headers.cuda())
+    """The objects of the shim that every program is linked with."""
+    return shim(*_RUNTIME)
+
+
+def shim(*names: str, extra: Sequence[str] = ()) -> list[Path]:
+    """The objects of some files in shim/."""
+    folders = (headers.builtin(), *headers.c_library(), *headers.cuda(), native.SOURCES)
     arguments = ["-c", "-O1", "-std=c++17", "-target", "x86_64-linux-gnu", "-fno-pic", "-nostdinc", "-fno-exceptions"]
     arguments += [*headers.c_library_macros(), *(word for folder in folders for word in ("-isystem", str(folder)))]
-    arguments.append("-DFORWARDED=" + " ".join(f"FORWARD({name})" for name in api.FORWARDED))
+    arguments += ["-DFORWARDED=" + " ".join(f"FORWARD({name})" for name in api.FORWARDED), *extra]
+    key = cache.digest((clang.identity(), arguments, _host_sources()))
 
     def compiled(name: str) -> Path:
-        key = (clang.identity(), arguments, name, _host_sources())
-        return cache.entry(".o", key, lambda path: clang.run([*arguments, HOST / f"{name}.cpp", "-o", path]))
+        return cache.entry(".o", (key, name), lambda path: clang.run([*arguments, HOST / f"{name}.cpp", "-o", path]))
 
-    return list(map(compiled, ("start", "channel", "forwarded", "structured", "watch", "buffers")))
+    return list(map(compiled, names))
 
 
 @functools.cache
 def _host_sources() -> str:
-    return cache.digest(sorted((path.name, path.read_bytes()) for path in HOST.iterdir()))
+    return cache.digest(
+        sorted((path.name, path.read_bytes()) for path in (*HOST.iterdir(), native.SOURCES / "texture_object.h"))
+    )
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""In the helper: builds a program for an NVIDIA GPU, with nvcc."""
+"""In the helper: builds host code for an NVIDIA GPU, with nvcc."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,38 +7,46 @@ from workbench.core.diagnostics import Report
 from workbench.core.unit import Unit
 from workbench.errors import CompileError
 from workbench.host import executable, missing
-from workbench.toolchain import messages, nvcc
+from workbench.toolchain import headers, messages, nvcc
 
 _WRAPPED = (
     *("__cudaRegisterFunction", "__cudaGetKernel", "__cudaLaunchKernel"),
     *("cudaLaunchKernel", "cudaLaunchCooperativeKernel", "cudaDeviceReset"),
 )
+_ENDING = ("exit", "abort", "__assert_fail")  # which shim/library.cpp keeps from ending Python
+_NEEDING_NO_FLAG = {b"cublasCreate": "cublas", b"cublasLtCreate": "cublasLt", b"curandCreateGenerator": "curand"}
 
 
-def build(units: Sequence[Unit], folder: Path, compiler: Path, architecture: str) -> Path:
-    """Builds a program with nvcc, and returns its path. Raises CompileError."""
+def build(units: Sequence[Unit], folder: Path, compiler: Path, architecture: str, for_calls: bool = False) -> Path:
+    """Builds a program, or `for_calls` a shared library, and returns its path. Raises CompileError."""
     options, output = units[0].options, folder / "program"
-    relocatable = ["-rdc=true"] if options.relocatable else []
+    common = [*(["-rdc=true"] if options.relocatable else []), *(["-Xcompiler=-fPIC"] if for_calls else [])]
+    offering = ["-include", str(headers.OURS / "cuda/gpukernel/functions.h")] if for_calls else []
     objects = []
     for number, unit in enumerate(units):
         objects.append(folder / f"{number}.o")
-        words = [*nvcc.arguments(unit, folder / str(number)), *relocatable, "-c", "-o", objects[-1]]
+        words: list[str | Path] = [
+            *nvcc.arguments(unit, folder / str(number), unit.epilogue),
+            *common,
+            *offering,
+            "-c",
+            "-o",
+            objects[-1],
+        ]
         done = nvcc.run(compiler, architecture, words, folder)
         if done.returncode:
             errors = [d for d in messages.failure(done.stdout, unit, "nvcc") if d.severity == "error"]
             raise CompileError(Report.of(errors, sources=[unit.source]))
-    wheel = compiler.parents[1] / "lib"  # where NVIDIA's wheels keep their libraries, and nvcc does not look
-    folders = [*map(Path, options.library_folders), *([wheel] if (wheel / "libcudart_static.a").exists() else [])]
-    linker = [*(f"--wrap={name}" for name in _WRAPPED), *(f"-rpath={path.absolute()}" for path in folders)]
-    arguments: list[str | Path] = [
-        *objects,
-        executable.HOST / "channel.cpp",
-        executable.HOST / "timed_launches.cpp",
-        "-o",
-        output,
-    ]
-    arguments += ["-Xcompiler=-no-pie", f"-Xlinker={','.join(linker)}", *relocatable]
-    arguments += [*(f"-L{path}" for path in folders), *(f"-l{name}" for name in options.libraries)]
+    folders = [*map(Path, options.library_folders), *nvcc.library_folders(compiler)]
+    linker = [f"--wrap={name}" for name in (*_WRAPPED, *(_ENDING if for_calls else ()))]
+    linker += [*(f"-rpath={path.absolute()}" for path in folders), *options.linker]
+    # Two libraries in one process must each use their own kernels, and one that lacks a symbol must not be built.
+    linker += ["-Bsymbolic", "--no-undefined"] if for_calls else []
+    shim = ("timed_launches", "functions", "library") if for_calls else ("timed_launches", "channel")
+    arguments: list[str | Path] = [*objects, *(executable.HOST / f"{name}.cpp" for name in shim), *common, "-o", output]
+    arguments += ["-shared" if for_calls else "-Xcompiler=-no-pie", f"-Xlinker={','.join(linker)}"]
+    used = [name for sign, name in _NEEDING_NO_FLAG.items() if any(sign in each.read_bytes() for each in objects)]
+    arguments += [*(f"-L{path}" for path in folders), *(f"-l{name}" for name in (*options.libraries, *used))]
     arguments += (f"-Xcompiler={words}" for words in options.host_compiler)
     done = nvcc.run(compiler, architecture, arguments, folder)
     if done.returncode:

@@ -25,7 +25,7 @@ class LineTable:
 
         A return address belongs to the instruction before it.
         """
-        addresses, positions = self._table
+        addresses, positions = self._table if stack else ([], [])
         indices = (bisect.bisect_left(addresses, address) - 1 for address in stack)
         for source, line in filter(None, (positions[index] for index in indices if index >= 0)):
             text = source.code.split("\n")[line - 1].rstrip()

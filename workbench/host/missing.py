@@ -13,8 +13,8 @@ _UNDEFINED = re.compile(r"undefined (?:hidden )?symbol: (.*)|undefined reference
 _DUPLICATE = re.compile(r"duplicate symbol: (.*)|multiple definition of [`'](.*?)'")
 _NO_LIBRARY = re.compile(r"(?:unable to find library|cannot find) -l([\w.+-]+)")
 _FAMILIES = {
-    r"cuda\w*(Texture|Surface|Array|ChannelDesc)": "textures and surfaces",
-    r"cuda(Graph|Stream\w*Capture)": "graphs",
+    r"cuda\w*Mipmap": "mipmaps",
+    r"cuda(Graphics|GL|EGL)": "graphics",
     r"cuda\w*(Ipc|Peer)": "a second process or GPU",
     r"cu[A-Z]": "the driver API",
     r"omp_": "OpenMP",
@@ -37,6 +37,11 @@ def explained(log: str, units: Sequence[Unit], on_cpu: bool) -> Report:
         name = re.sub(r"_v\d$", "", name).replace("__device_stub__", "")
         if name == "main":
             add(name, "", "the program has no `main()`", None)
+        elif name.startswith("gpukernel::"):
+            message = "the workbench's tensors are for functions that Python calls; a program needs libtorch"
+            add("tensors", "Tensor", message, "leave out `main()`, and call the function from Python")
+        elif prefix and on_cpu and prefix in ("cublas", "curand"):
+            add(name, name, f"the CPU device's part of {headers.LIBRARIES[prefix]} lacks `{name}`", "run it on a GPU")
         elif prefix:
             what = f"`{name}` is part of {headers.LIBRARIES[prefix]}"
             cause = f"{what}, which needs an NVIDIA GPU" if on_cpu else f"{what}, which is not linked"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NewType
 
 from workbench.core.diagnostics import Diagnostic
-from workbench.host.channel import ApiCall, Channel, Stack
+from workbench.host.channel import WORDS, ApiCall, Channel, Stack
 from workbench.host.events import Advancing, Plan
 from workbench.host.lines import LineTable
 from workbench.system import serving
@@ -31,10 +31,17 @@ _ABORTS = {
 def words_for(function: Callable[..., Any], words: tuple[int, ...]) -> list[int]:
     """The words of a request that a method takes, each converted as its annotation says."""
     code = function.__code__
+    if code.co_flags & inspect.CO_VARARGS:
+        return list(words)
     names = code.co_varnames[inspect.ismethod(function) : code.co_argcount]
     annotations = function.__annotations__
     pairs = zip(names, words, strict=False)
-    return [(word + (1 << 31)) % (1 << 32) - (1 << 31) if annotations[name] is Int else word for name, word in pairs]
+    return [signed(word, 32) if annotations[name] is Int else word for name, word in pairs]
+
+
+def signed(word: int, bits: int) -> int:
+    """The lower bits of a word as a signed number."""
+    return (word + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)
 
 
 def bare_name(symbol: str) -> str:
@@ -50,8 +57,11 @@ def bare_name(symbol: str) -> str:
 
 
 class Server:
+    subject = "the program"
+
     def __init__(self, plan: Plan, channel: Channel) -> None:
         self.plan, self.channel = plan, channel
+        self.tell: Callable[[object], None] = serving.notify
         self.lines = LineTable(plan.executable, plan.sources)
         self.stack: Stack = ()
         """The call stack of the request that is being answered."""
@@ -81,7 +91,7 @@ class Server:
         """Reports a finding at the call that is being answered, once for each place."""
         if (key := (group, self.stack)) not in self._reported:
             self._reported.add(key)
-            serving.notify(self.lines.placed(Diagnostic(severity, group, message, **details), self.stack))
+            self.tell(self.lines.placed(Diagnostic(severity, group, message, **details), self.stack))
 
     def bad_access(self, addresses: tuple[int, ...]) -> Diagnostic | None:
         """The explanation of a segmentation fault, if one of the addresses is the device's."""
@@ -89,7 +99,7 @@ class Server:
 
     def crash(self, number: int, stderr_tail: str) -> Diagnostic:
         """The explanation of a signal that ended the program. `stderr_tail` is the end of its standard error."""
-        (_, address, *registers), stack = self._crash or ((0,) * 20, ())
+        (_, address, *registers), stack = self._crash or ((0,) * WORDS, ())
         stack_pointer, instruction = registers[15:17]
         what, advice = _SIGNALS.get(signal.Signals(number), f"was ended by {signal.Signals(number).name}"), None
         if number == signal.SIGABRT:
@@ -109,4 +119,4 @@ class Server:
         # The faulting instruction is not one that follows a call.
         stack = tuple(frame + (frame == instruction) for frame in stack)
         known = self.bad_access((address,) if address else tuple(registers)) if number == signal.SIGSEGV else None
-        return self.lines.placed(known or Diagnostic("error", "crash", f"the program {what}", help=advice), stack)
+        return self.lines.placed(known or Diagnostic("error", "crash", f"{self.subject} {what}", help=advice), stack)

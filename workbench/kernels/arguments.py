@@ -1,7 +1,7 @@
 """Binds a call's arguments to a kernel's parameters, and its arrays to buffers."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,7 +11,10 @@ from workbench.devices.arrays import Array, Buffer
 from workbench.devices.wire import Pointer, Scratch
 from workbench.errors import ArgumentError, unknown
 from workbench.kernels import values
-from workbench.kernels.values import Use
+from workbench.kernels.values import Packed, Use
+
+Overload = TypeVar("Overload", bound=Signature)
+Result = TypeVar("Result")
 
 
 class BufferBinding(NamedTuple):
@@ -50,6 +53,24 @@ def in_order(kernel: Signature, positional: Sequence[object], keywords: Mapping[
 def bind(kernel: Signature, positional: Sequence[object], keywords: Mapping[str, object]) -> Bound:
     pairs = zip(kernel.parameters, in_order(kernel, positional, keywords), strict=True)
     packed = [values.pack(p.name or f"argument {number}", p.type, value) for number, (p, value) in enumerate(pairs, 1)]
+    return of_packed(packed)
+
+
+def first_fitting(name: str, overloads: Sequence[Overload], bind: Callable[[Overload], Result]) -> Result:
+    """What `bind` makes of the first overload for which it raises no ArgumentError."""
+    errors = []
+    for overload in overloads:
+        try:
+            return bind(overload)
+        except ArgumentError as error:
+            errors.append(error)
+    if len(errors) == 1:
+        raise errors[0].with_traceback(None)
+    reasons = "".join(f"\n  {overload}: {error}" for overload, error in zip(overloads, errors, strict=True))
+    raise ArgumentError(f"the arguments fit no overload of `{name}`:{reasons}")
+
+
+def of_packed(packed: Sequence[Packed]) -> Bound:
     uses = [(index, use) for index, parameter in enumerate(packed) for use in parameter.uses]
     pointers: list[Pointer] = []
     buffers: list[Buffer] = []

@@ -42,9 +42,13 @@ def check(unit: Unit, device: Device) -> Compiled:
 
 def compile(unit: Unit, device: Device) -> Compiled:
     """Checks and compiles a unit. Raises CompileError."""
-    checked = check(unit, device)
-    report = _merged(checked.report, checked.binary.warnings, unit)
-    _require_ok(report, unit)
+    return finish(check(unit, device))
+
+
+def finish(checked: Compiled) -> Compiled:
+    """Compiles a unit that has been checked. Raises CompileError."""
+    report = _merged(checked.report, checked.binary.warnings, checked.unit)
+    _require_ok(report, checked.unit)
     compiled = replace(checked, report=report)
     _ = compiled.binary  # while the cache is sure to have it
     return compiled

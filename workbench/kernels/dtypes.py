@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from workbench.core.signatures import CType
+from workbench.core.signatures import CType, Signature
 from workbench.devices.arrays import Array
+from workbench.errors import ArgumentError, unknown
 
 DType = np.dtype[Any]
 
@@ -32,6 +33,15 @@ def dtype_of(type: CType) -> DType:
         }
         return np.dtype(layout)  # type: ignore[no-any-return]
     return np.dtype(f"V{type.size}")
+
+
+def of_parameter(function: Signature, name: str) -> DType:
+    """The dtype of a parameter, or of what it points to."""
+    types = {parameter.name: parameter.type for parameter in function.parameters}
+    if name not in types:
+        raise ArgumentError(f"in `{function.name}`, {unknown('parameter', name, filter(None, types))}")
+    type = types[name]
+    return dtype_of(type.element if type.kind != "array" and type.element else type)
 
 
 def sole_scalar(type: CType) -> str | None:

@@ -16,7 +16,7 @@ from workbench.core.signatures import Signature, Variable
 from workbench.core.unit import Unit
 from workbench.devices import limits
 from workbench.devices.wire import Recent
-from workbench.errors import ArgumentError, LaunchError, UnknownNameError, unknown
+from workbench.errors import LaunchError, UnknownNameError, unknown
 from workbench.kernels import arguments, assembled, compiled, dtypes, shapes, templates
 from workbench.kernels.compiled import Compiled
 from workbench.kernels.launch import Launch
@@ -70,7 +70,7 @@ class Module:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickles the source, which is compiled again where it is unpickled, for the device that is there."""
-        return _built, (self._compiled.unit, self.variables.changes())
+        return _built, (self._compiled.unit, self.variables.changes(), self._builder())
 
     def __repr__(self) -> str:
         return f"<module for {self._compiled.device.name}: {', '.join(self) or 'no kernels'}>"
@@ -80,14 +80,22 @@ class Module:
 
         return objects.listing(f"Module for {self._compiled.device.name}", map(str, self._compiled.parse.kernels))
 
+    def _builder(self) -> "Callable[[Unit], Module]":
+        """The function that makes a module of this kind from a unit."""
+        return _of_kernels
+
     def _instance(self, name: str) -> Compiled:
         if name not in self._instances:
             self._instances[name] = compiled.compile(replace(self._compiled.unit, instance=name), self._compiled.device)
         return self._instances[name]
 
 
-def _built(unit: Unit, values: Mapping[Variable, bytes]) -> Module:
-    module = Module(compiled.compile(unit, devices.for_unit(unit)))
+def _of_kernels(unit: Unit) -> Module:
+    return Module(compiled.compile(unit, devices.for_unit(unit)))
+
+
+def _built(unit: Unit, values: Mapping[Variable, bytes], build: Callable[[Unit], Module] = _of_kernels) -> Module:
+    module = build(unit)
     module.variables.adopt(values)
     return module
 
@@ -141,7 +149,9 @@ class Kernel:
     def rebuild(self, flags: Sequence[str]) -> "Kernel":
         """The same kernel with more options, such as `["-DTILE=32"]`. Variables that were set keep their values."""
         unit = self.module._compiled.unit
-        module = _built(unit.changed(options.parse(flags, unit.options)), self.module.variables.changes())
+        module = _built(
+            unit.changed(options.parse(flags, unit.options)), self.module.variables.changes(), self.module._builder()
+        )
         session.current.warn(fixups.defeated_defines(module.report))
         return module[self.name]
 
@@ -150,11 +160,7 @@ class Kernel:
 
     def dtype(self, parameter: str) -> np.dtype[Any]:
         """The NumPy dtype of a parameter, or of what it points to."""
-        types = {p.name: p.type for p in self._settled()[1].parameters}
-        if parameter not in types:
-            raise ArgumentError(f"in `{self.name}`, {unknown('parameter', parameter, filter(None, types))}")
-        type = types[parameter]
-        return dtypes.dtype_of(type.element if type.kind != "array" and type.element else type)
+        return dtypes.of_parameter(self._settled()[1], parameter)
 
     def __repr__(self) -> str:
         return f"<kernel {' | '.join(map(str, self._signatures))} on {self.module._compiled.device.name}>"
@@ -184,21 +190,14 @@ class Kernel:
 
     def _resolve(self, positional: Sequence[object], keywords: Mapping[str, object]) -> Call:
         """The first overload that the arguments fit; as in C++, a function goes before a template."""
-        errors = []
-        for signature in self._signatures:
-            try:
-                source = self.module._compiled
-                if signature.template is not None:
-                    given = self._given
-                    if not templates.is_complete(signature, given):
-                        given = templates.deduce(signature, given, arguments.in_order(signature, positional, keywords))
-                    source, signature = self._instantiated(signature, given)
-                return Call(source, signature, arguments.bind(signature, positional, keywords))
-            except ArgumentError as error:
-                errors.append(error)
-        if len(errors) == 1:
-            raise errors[0].with_traceback(None)
-        reasons = "".join(
-            f"\n  {signature}: {error}" for signature, error in zip(self._signatures, errors, strict=True)
-        )
-        raise ArgumentError(f"the arguments fit no overload of `{self.name}`:{reasons}")
+
+        def bound(signature: Signature) -> Call:
+            source = self.module._compiled
+            if signature.template is not None:
+                given = self._given
+                if not templates.is_complete(signature, given):
+                    given = templates.deduce(signature, given, arguments.in_order(signature, positional, keywords))
+                source, signature = self._instantiated(signature, given)
+            return Call(source, signature, arguments.bind(signature, positional, keywords))
+
+        return arguments.first_fitting(self.name, self._signatures, bound)

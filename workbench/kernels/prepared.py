@@ -10,6 +10,7 @@ from workbench.core.languages import Terms
 from workbench.core.options import Tracking
 from workbench.core.progress import Progress
 from workbench.core.signatures import Signature
+from workbench.devices.arrays import Buffer
 from workbench.devices.counts import Counts
 from workbench.devices.cuda import nvidia
 from workbench.devices.protocol import Device, InstrumentedDevice, Job
@@ -104,6 +105,13 @@ class Prepared:
     @property
     def _terms(self) -> Terms:
         return self.call.compiled.unit.language.terms
+
+    @property
+    def buffers(self) -> tuple[Buffer, ...]:
+        return self.job.buffers
+
+    def tracked(self, tracking: Tracking) -> "Prepared":
+        return replace(self, job=replace(self.job, tracking=tracking))
 
     def frozen(self, gpu_inputs: bool = True) -> "Prepared":
         """The same launch on copies of the arguments as they are now."""

@@ -2,23 +2,38 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from workbench.devices.arrays import Array, as_array
+from workbench.core.options import Tracking
+from workbench.devices.arrays import Array, Buffer, as_array
 from workbench.errors import ArgumentError, KernelError, VerificationError, unknown
 from workbench.kernels import dtypes
-from workbench.kernels.launch import Launch
-from workbench.kernels.prepared import Prepared, Run
+from workbench.kernels.prepared import Call, Run
+from workbench.kernels.values import describe
 
 Values = np.ndarray[Any, Any]
 
 _SHOWN = 5
+_RETURNED = "return"
+_HARMLESS = ("unwritten-copy",)  # an output may be larger than it needs to be
+
+
+class Prepared(Protocol):
+    """A launch or a host function's call, with its arguments bound."""
+
+    @property
+    def call(self) -> Call: ...
+    @property
+    def buffers(self) -> tuple[Buffer, ...]: ...
+    def frozen(self) -> "Prepared": ...
+    def tracked(self, tracking: Tracking) -> "Prepared": ...
+    def run(self) -> Run: ...
 
 
 def verify(
-    launch: Launch,
+    launch: Any,
     /,
     *arguments: object,
     expected: Mapping[str, object] | None = None,
@@ -27,18 +42,20 @@ def verify(
     sanitize: bool = True,
     **keywords: object,
 ) -> Run:
-    """Launches on copies. Raises an AssertionError if a result differs or the sanitizer finds anything.
+    """Makes a launch or a call on copies. Raises an AssertionError if a result differs or the sanitizer finds anything.
 
-    `expected` holds what parameters and module variables should end as, by name. A float may be off by
-    `atol + rtol * abs(wanted)` and an integer by `atol`; NaN equals NaN.
+    `expected` holds what parameters and module variables should end as, by name, and under `"return"` what a function
+    should return. A float may be off by `atol + rtol * abs(wanted)` and an integer by `atol`; NaN equals NaN.
     """
-    if not isinstance(launch, Launch):
-        raise ArgumentError(f"`verify` takes a launch such as `kernel[grid, block]`, not {launch!r}")
+    if not hasattr(type(launch), "_prepare"):
+        raise ArgumentError(
+            f"`verify` takes a launch such as `kernel[grid, block]`, or a host function, not {launch!r}"
+        )
     if not isinstance(expected, Mapping | None):
         raise ArgumentError('`expected` is a dict by the names of parameters, such as `{"y": wanted}`')
-    prepared = launch._prepare(arguments, keywords).frozen()
-    prepared = replace(prepared, job=replace(prepared.job, tracking="all" if sanitize else "off"))
-    wanted = {name: _wanted(name, value, _result(prepared, name)) for name, value in (expected or {}).items()}
+    prepared: Prepared = launch._prepare(arguments, keywords).frozen().tracked("all" if sanitize else "off")
+    arrays = {name: value for name, value in (expected or {}).items() if name != _RETURNED}
+    wanted = {name: _wanted(name, value, _result(prepared, name)) for name, value in arrays.items()}
     try:
         run = prepared.run()
     except KernelError as error:
@@ -48,14 +65,16 @@ def verify(
         for name, values in wanted.items()
         for text in _differences(name, _result(prepared, name), values, rtol, atol)
     ]
-    if problems or run.diagnostics:
+    if expected and _RETURNED in expected:
+        problems += _differences_of_result(_RETURNED, getattr(run, "value", None), expected[_RETURNED], rtol, atol)
+    if problems or any(diagnostic.group not in _HARMLESS for diagnostic in run.diagnostics):
         raise VerificationError("\n\n".join(filter(None, (*problems, run.report.text()))), run.report)
     return run
 
 
 def _result(prepared: Prepared, name: str) -> Values:
     """The present values of an argument or variable in the launch's copies."""
-    buffers, bindings = prepared.job.buffers, prepared.call.bound.bindings
+    buffers, bindings = prepared.buffers, prepared.call.bound.bindings
     types = {variable.name: variable.type for variable in prepared.call.compiled.parse.variables}
     variables = {buffer.name: buffer for buffer in buffers if buffer.symbol and buffer.name in types}
     if name in bindings:
@@ -67,6 +86,24 @@ def _result(prepared: Prepared, name: str) -> Values:
     if name not in variables:
         raise ArgumentError(f"in `expected`, {unknown('array or variable', name, [*bindings, *variables])}")
     return np.asarray(np.frombuffer(variables[name].copy().views[0][1].data, dtypes.dtype_of(types[name]), 1)[0])
+
+
+def _differences_of_result(name: str, got: Any, wanted: Any, rtol: float, atol: float) -> Iterator[str]:
+    if got is None or wanted is None or isinstance(got, str):
+        if got is not wanted and not (isinstance(wanted, str) and got == wanted):
+            yield f"`{name}` is {describe(got)}, not {describe(wanted)}"
+    elif isinstance(got, list | tuple):
+        if not hasattr(wanted, "__len__") or len(got) != len(wanted):
+            yield f"`{name}` has {len(got)} values, unlike what is expected"
+            return
+        for index, (each, its) in enumerate(zip(got, wanted, strict=True)):
+            yield from _differences_of_result(f"{name}[{index}]", each, its, rtol, atol)
+    else:
+        result = _numbers(array) if (array := as_array(got)) else np.asarray(got)
+        try:
+            yield from _differences(name, result, _wanted(name, wanted, result), rtol, atol)
+        except ArgumentError as mismatch:  # the shape is the function's doing, and not the caller's
+            yield str(mismatch)
 
 
 def _numbers(array: Array) -> Values:

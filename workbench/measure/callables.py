@@ -22,7 +22,9 @@ def bench(
 ) -> Timing:
     """Calls a function of no arguments again and again, and waits for the GPU each time. Nothing is restored."""
     if not callable(function) or hasattr(function, "bench"):
-        raise ArgumentError("`wb.bench` takes a function such as `lambda: a @ b`; a launch has its own `bench`")
+        raise ArgumentError(
+            "`wb.bench` takes a function such as `lambda: a @ b`; a launch or a host function has its own `bench`"
+        )
     rule, array, batch = StoppingRule().changed(budget=budget, noise=noise), None, 1
     with suppress(ArgumentError):
         array = as_array(function())  # the first call may compile or allocate

@@ -62,7 +62,8 @@ def _span(profile: Profile) -> tuple[float, float]:
 def compare(*unnamed: Measurement, **named: Measurement) -> "Comparison":
     """Compares timings, or profiles. The first is the baseline."""
     versions = {f"{number}. {getattr(each, 'kernel', '')}": each for number, each in enumerate(unnamed, 1)} | named
-    if len(versions) < 2 or {type(each) for each in versions.values()} not in ({Timing}, {Profile}):
+    are_alike = any(all(isinstance(each, kind) for each in versions.values()) for kind in (Timing, Profile))
+    if len(versions) < 2 or not are_alike:
         raise ArgumentError("`compare` takes two or more results of `bench`, or two or more of `profile`")
     return Comparison(versions)
 

@@ -114,7 +114,7 @@ class Estimate(Plotted):
 
     def on_each_gpu(self) -> list["Estimate"]:
         """The estimates for this GPU and for each known one that can run the kernel, the fastest first."""
-        others = (Estimate(self.profile, gpu) for gpu in gpus.KNOWN.values() if gpu.name != self.gpu)
+        others = (self.profile.on(gpu) for gpu in gpus.KNOWN.values() if gpu.name != self.gpu)
         return sorted([self, *(each for each in others if each.fits)], key=lambda each: each.seconds)
 
     def plot(self) -> "Figure":

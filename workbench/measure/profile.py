@@ -100,13 +100,17 @@ class Profile:
         """
         if gpu is None:
             return self._estimate
-        if not (found := Estimate(self, gpus.named(gpu))).fits:
+        if not (found := self.on(gpus.named(gpu))).fits:
             raise LaunchError(f"`{self.kernel}` cannot run on the {found.gpu}: {found.remarks[0]}")
         return found
 
     @cached_property
     def _estimate(self) -> Estimate:
-        return Estimate(self, self.gpu)
+        return self.on(self.gpu)
+
+    def on(self, gpu: GpuSpecification) -> Estimate:
+        """The estimate for a GPU, whether or not a block fits it."""
+        return Estimate(self, gpu)
 
     @property
     def busy(self) -> dict[str, float]:

@@ -1,9 +1,7 @@
 """What running a `%%gpukernel` cell does, step by step."""
 
-import builtins
-import keyword
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,15 +14,18 @@ from workbench.devices import limits
 from workbench.devices.sampling import StoppingRule
 from workbench.display import objects
 from workbench.errors import CompileError, ExitError, KernelError, OptionError, OutOfMemoryError
-from workbench.host.program import NoMain, Program, ProgramRun, has_main, seems_to_have_main
+from workbench.host.functions.call import PreparedCall
+from workbench.host.functions.module import HostFunction, HostModule
+from workbench.host.program import NoMain, Program, has_main, seems_to_have_main
+from workbench.host.runnable import ProgramRun
 from workbench.kernels.launch import PROFILED_BLOCKS
-from workbench.kernels.module import Kernel, Module
+from workbench.kernels.module import Module
 from workbench.kernels.prepared import Prepared, Run
 from workbench.measure import history
 from workbench.measure.estimate import Estimate
 from workbench.measure.profile import Profile
 from workbench.measure.timing import Timing
-from workbench.notebook import estimating, hosts, launch_line, program_cell, query, reports
+from workbench.notebook import estimating, hosts, launch_line, names, program_cell, query, reports
 from workbench.notebook.launch_line import LaunchLine
 from workbench.notebook.session import named_cells
 
@@ -100,8 +101,8 @@ class Cell:
 
     def run_and_serve(self, program: Program, wrapper: Sequence[str] = ()) -> None:
         options = self._unit.options
-        stdin = launch_line.evaluate(options.stdin, self._notebook.namespace) if options.stdin else ""
-        if not isinstance(stdin, str | bytes | Path):
+        stdin = launch_line.evaluate(options.stdin, self._notebook.namespace) if options.stdin else None
+        if options.stdin and not isinstance(stdin, str | bytes | Path):
             raise OptionError(f"`--stdin` takes a string, bytes or a pathlib.Path, not {type(stdin).__name__}")
         run = self._result.run = program_cell.run(
             program, stdin.read_bytes() if isinstance(stdin, Path) else stdin, wrapper
@@ -138,8 +139,8 @@ class Cell:
     def _run_program(self, program: Program) -> None:
         if self._unit.options.assignments:
             raise OptionError("`--set` is for a launch on the magic's line; a program sets its own variables")
-        self._result.module = Module(program.compiled[0])
-        self._export(self._result.module)
+        module = self._result.module = HostModule(program.compiled[0])
+        names.export(module, self._notebook.namespace)
         self.run_and_serve(program)
 
     def _show_matches(self) -> None:
@@ -157,27 +158,43 @@ class Cell:
                 module.variables[name] = launch_line.evaluate(expression, self._notebook.namespace)
             prepared = self._prepared(module, self._launch) if self._launch else None
         finally:  # after the launch line, on which a kernel's name may still mean an array
-            self._export(module)
-        if prepared:
+            names.export(module, self._notebook.namespace)
+        if isinstance(prepared, PreparedCall):
+            self._call(prepared)
+        elif prepared:
             self._run(prepared)
 
-    def _prepared(self, module: Module, line: LaunchLine) -> Prepared:
-        kernel = module[line.kernel_name(self._notebook.namespace)]
+    def _prepared(self, module: HostModule, line: LaunchLine) -> Prepared | PreparedCall:
+        callee = module[line.kernel_name(self._notebook.namespace)]
+        if not isinstance(callee, HostFunction) and not line.configuration:
+            raise launch_line.lacking_brackets(f"{line.kernel}(...)")
         configuration, positional, keywords = line.evaluate(self._notebook.namespace)
-        return kernel[configuration]._prepare(positional, keywords)
+        prepared: Prepared | PreparedCall = (callee[configuration] if configuration else callee)._prepare(
+            positional, keywords
+        )
+        return prepared
 
-    def _export(self, module: Module) -> None:
-        namespace = self._notebook.namespace
-        for qualified in sorted(module, key=len, reverse=True):  # of two `k`, the one at file scope wins
-            name = qualified.rpartition("::")[2]
-            if keyword.iskeyword(name):
-                _notice(f'`{name}` is a keyword in Python; reach the kernel with `--result r` as `r.module["{name}"]`')
-                continue
-            if name in namespace and not isinstance(namespace[name], Kernel):
-                _notice(f"the kernel `{name}` replaces the {type(namespace[name]).__name__} of that name")
-            elif name not in namespace and hasattr(builtins, name):
-                _notice(f"the kernel `{name}` hides Python's own `{name}`; `del {name}` brings that back")
-            namespace[name] = module[qualified]
+    def _call(self, prepared: PreparedCall) -> None:
+        options, before = self._unit.options, None
+        if options.bench or options.profile:
+            with _skipped_without_room("Timing and profiling on copies were" if options.profile else _TIMING):
+                before = prepared.frozen()
+        try:
+            run = self._result.run = prepared.run()
+        except KernelError as error:
+            _print(error.run.stdout + error.run.stderr)
+            raise
+        self._add(run.report)
+        _print(run.stdout + run.stderr)
+        program_cell.show_call(run)
+        content = self._unit.source.text, self._unit.options.defines, prepared.call.bound.parameters
+        versions = self._versions(prepared, f"{prepared.name}()", content) if options.bench else []
+        is_estimated = versions and before and prepared.device.is_instrumented and run.launches
+        output = estimating.Output(versions) if is_estimated else None
+        if versions and before:
+            with _skipped_without_room(_TIMING):
+                self._show_timing(before.time(StoppingRule()), versions, plot=output is None)
+        self._count(before, output)
 
     def _run(self, prepared: Prepared) -> None:
         # Timing starts from the values that the launch started from, not from its results.
@@ -195,10 +212,17 @@ class Cell:
         _print(run.stdout)
         if remark := run.coverage if options.bench else run.summary:
             _notice(remark)
-        versions = self._versions(prepared) if options.bench else []
+        job = prepared.job
+        content = self._unit.source.text, job.binary.key, job.symbol, job.parameters
+        versions = self._versions(prepared, limits.as_written(job.geometry), content) if options.bench else []
         output = estimating.Output(versions) if versions and before and prepared.device.is_instrumented else None
         if versions:
             self._time(prepared, before, run, versions, plot=output is None)
+        self._count(before, output)
+
+    def _count(self, before: Prepared | PreparedCall | None, output: estimating.Output | None) -> None:
+        """Shows the profile if that was asked for, and else fills the output with an estimate."""
+        options = self._unit.options
         if before and options.profile:
             with _skipped_without_room("The profile was"):
                 self._profile(before.profile(PROFILED_BLOCKS), output)
@@ -206,12 +230,10 @@ class Cell:
             if options.result or not hosts.is_attended():
                 self._result.estimate = output.fill_now(before)
             else:
-                output.fill_later(before, self._id or prepared.call.signature.name)
+                output.fill_later(before, self._id or before.call.signature.name)
 
-    def _versions(self, prepared: Prepared) -> list[history.Version]:
-        job = prepared.job
-        setting = f"{limits.as_written(job.geometry)}\n{_amount(sum(buffer.size for buffer in job.buffers))}"
-        content = (self._unit.source.text, job.binary.key, job.symbol, job.parameters)
+    def _versions(self, prepared: Prepared | PreparedCall, shape: str, content: Hashable) -> list[history.Version]:
+        setting = f"{shape}\n{_amount(sum(buffer.size for buffer in prepared.buffers))}"
         cell = self._id or prepared.call.signature.name.partition("<")[0]
         return self._notebook.timings.record((cell, prepared.device.name), content, setting)
 
@@ -222,8 +244,10 @@ class Cell:
         if before and (timing is None or timing.median <= StoppingRule.budget):
             with _skipped_without_room(_TIMING):
                 timing = before.time(StoppingRule())
-        if not timing:
-            return
+        if timing:
+            self._show_timing(timing, versions, plot)
+
+    def _show_timing(self, timing: Timing, versions: list[history.Version], plot: bool) -> None:
         self._result.timing = versions[-1].timing = timing
         timed = [(version, version.timing) for version in versions if version.timing]
         verdict = history.verdict(timed)

@@ -11,6 +11,8 @@ from typing import cast
 from workbench.devices.cpu.device import CpuDevice
 from workbench.devices.protocol import InstrumentedDevice
 from workbench.errors import WorkbenchError
+from workbench.host import helper
+from workbench.host.functions.call import PreparedCall
 from workbench.kernels import assembled
 from workbench.kernels.prepared import Prepared
 from workbench.measure import history
@@ -19,7 +21,7 @@ from workbench.measure.profile import Profile
 from workbench.notebook import hosts
 from workbench.system import background
 
-_SAMPLED_WARPS, _LEAST_BLOCKS = 512, 8
+_SAMPLED_WARPS, _LEAST_BLOCKS, _BLOCKS_OF_A_CALL = 512, 8, 64
 
 _log = logging.getLogger(__name__)
 _waiting: dict[Hashable, "Output"] = {}
@@ -32,6 +34,11 @@ def _background_tools() -> tuple[CpuDevice, assembled.Assembler]:
     """Child processes of their own, so that no cell waits for them."""
     device = CpuDevice(core_count=1, in_background=True)
     return device, assembled.Assembler(device)
+
+
+@functools.cache
+def _background_helper() -> helper.Helper:
+    return helper.Helper(in_background=True)
 
 
 def cancel(cell: Hashable) -> None:
@@ -62,10 +69,10 @@ class Output:
         hosts.show_image(*figures.png(figure), description, self._image)
         return estimate
 
-    def fill_now(self, launch: Prepared) -> Estimate | None:
+    def fill_now(self, launch: Prepared | PreparedCall) -> Estimate | None:
         return self._count(launch, cast(InstrumentedDevice, launch.device), assembled.foreground)
 
-    def fill_later(self, launch: Prepared, cell: Hashable) -> None:
+    def fill_later(self, launch: Prepared | PreparedCall, cell: Hashable) -> None:
         def work() -> None:
             with _one_at_a_time:
                 if not self._is_cancelled:
@@ -82,14 +89,16 @@ class Output:
         self._is_cancelled = True
         if self._is_counting:
             _background_tools()[0].interrupt()
+            _background_helper().worker.interrupt()
         self._line.show("")
 
-    def _count(self, launch: Prepared, device: InstrumentedDevice, assembler: assembled.Assembler) -> Estimate | None:
-        blocks = max(_SAMPLED_WARPS // math.ceil(math.prod(launch.job.geometry.block) / 32), _LEAST_BLOCKS)
+    def _count(
+        self, launch: Prepared | PreparedCall, device: InstrumentedDevice, assembler: assembled.Assembler
+    ) -> Estimate | None:
         try:
             assembler.machine_code(launch.call.compiled)
             self._is_counting = True
-            profile = None if self._is_cancelled else launch.instrumented("off").counted(device, assembler, blocks)
+            profile = None if self._is_cancelled else _counted(launch, device, assembler)
         except WorkbenchError as error:  # the launch itself has succeeded, and so does the cell
             _log.info("there is no estimate: %s", error)
             self._line.show("" if self._is_cancelled else f"There is no estimate: {str(error).splitlines()[0]}")
@@ -97,3 +106,11 @@ class Output:
         finally:
             self._is_counting = False
         return self.fill(profile) if profile and not self._is_cancelled else None
+
+
+def _counted(launch: Prepared | PreparedCall, device: InstrumentedDevice, assembler: assembled.Assembler) -> Profile:
+    if isinstance(launch, PreparedCall):
+        through = helper.shared if assembler is assembled.foreground else _background_helper()
+        return launch.profile(_BLOCKS_OF_A_CALL, False, through, assembler)
+    blocks = max(_SAMPLED_WARPS // math.ceil(math.prod(launch.job.geometry.block) / 32), _LEAST_BLOCKS)
+    return launch.instrumented("off").counted(device, assembler, blocks)

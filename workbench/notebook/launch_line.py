@@ -1,4 +1,4 @@
-"""The magic's line: `[options] [name<<<grid, block[, shared_bytes]>>>(arguments)]`."""
+"""The magic's line: options, and then `name<<<grid, block[, shared_bytes]>>>(arguments)` or `name(arguments)`."""
 
 import ast
 import numbers
@@ -25,7 +25,8 @@ _FORM = "name<<<grid, block>>>(arguments)"
 @dataclass(frozen=True)
 class LaunchLine:
     kernel: str
-    configuration: ast.Tuple
+    configuration: ast.Tuple | None
+    """None for the call of a host function."""
     call: ast.Call
 
     def kernel_name(self, namespace: Mapping[str, Any]) -> str:
@@ -40,7 +41,7 @@ class LaunchLine:
 
     def evaluate(self, namespace: dict[str, Any]) -> tuple[tuple[Any, ...], tuple[Any, ...], dict[str, Any]]:
         """The configuration, and the arguments by position and by name. Each expression runs once."""
-        configuration = _evaluate(self.configuration, namespace)
+        configuration = _evaluate(self.configuration, namespace) if self.configuration else ()
         positional = _evaluate(ast.Tuple(self.call.args, ast.Load()), namespace)
         keys: list[ast.expr | None] = [ast.Constant(k.arg) if k.arg else None for k in self.call.keywords]
         return configuration, positional, _evaluate(ast.Dict(keys, [k.value for k in self.call.keywords]), namespace)
@@ -86,7 +87,10 @@ def _launch(text: str) -> LaunchLine:
         raise OptionError(f"`{word}` is neither an option nor a launch: {cause}")
     kernel, opening, rest = (part.strip() for part in text.partition("<<<"))
     if not opening:
-        raise OptionError(f"`{text}` lacks `<<<`; a launch is written `{_FORM}`")
+        starts = (found.start() for found in re.finditer(r"\(", text))
+        if start := next((start for start in starts if _KERNEL.fullmatch(text[:start].strip())), None):
+            return LaunchLine(text[:start].strip(), None, _call(text[start:]))
+        raise lacking_brackets(text)
     if not _KERNEL.fullmatch(kernel):
         raise OptionError(
             f"`{kernel}` is not a kernel's name; a launch is written `{_FORM}`"
@@ -100,6 +104,10 @@ def _launch(text: str) -> LaunchLine:
         except OptionError as problem:
             problems.append(problem)
     raise problems[0] if problems else OptionError(f"the launch lacks `>>>`; write `{_FORM}`")
+
+
+def lacking_brackets(text: str) -> OptionError:
+    return OptionError(f"`{text}` lacks `<<<`; a launch is written `{_FORM}`")
 
 
 def _divisions(text: str) -> Iterator[tuple[str, str]]:

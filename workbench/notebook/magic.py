@@ -12,7 +12,7 @@ from traitlets import Unicode
 from workbench.core import options
 from workbench.core.source import Source
 from workbench.errors import OptionError
-from workbench.notebook import completion, hosts, launch_line, session
+from workbench.notebook import completion, hosts, launch_line, session, shell_nvcc
 from workbench.notebook.nvcc4jupyter import Aliases
 from workbench.system import background
 
@@ -54,10 +54,11 @@ class GpuKernel(Magics):
         """Check, compile, launch and time a GPU kernel.
 
             %%gpukernel [options] [name<<<grid, block[, shared_bytes]>>>(arguments)]
+            %%gpukernel [options] host_function(arguments)
 
         The parts of the launch are Python expressions. The kernel runs once on your arrays, and is then
         timed on copies. Without a launch, a cell with a main() is built and run as a program. In every case
-        each kernel becomes a Python name.
+        each kernel becomes a Python name, and so does a function that is extern "C" or works on tensors.
 
         {options}
 
@@ -109,6 +110,7 @@ def register(shell: InteractiveShell) -> None:
     shell.register_magics(magics)
     Aliases(magics._running.body, magics._defaults).register(shell)
     completion.register(shell)
+    shell_nvcc.register(shell)
     background.start(_warm_up)
 
 

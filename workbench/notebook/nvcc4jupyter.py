@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from workbench.core import options
+from workbench.core import nvcc_flags, options
 from workbench.core.source import Source
 from workbench.errors import LaunchError, OptionError, unknown
 from workbench.notebook import hosts
@@ -52,11 +52,14 @@ def as_options(line: str) -> list[str]:
     parser.add_argument("-n", "--name")
     parser.add_argument("-g", "--group")
     chosen = parser.read(line)
-    return [*_flags(chosen), *([f"--name={chosen.name}"] if chosen.name else [])]
+    return [*nvcc_flags.in_our_words(_flags(chosen)), *([f"--name={chosen.name}"] if chosen.name else [])]
 
 
 def _flags(chosen: argparse.Namespace) -> list[str]:
-    return [word for word in chosen.compiler_args.split() if word != "-Wno-deprecated-gpu-targets"]
+    try:
+        return shlex.split(chosen.compiler_args)
+    except ValueError:
+        raise OptionError(f"a quotation is not closed in `{chosen.compiler_args}`") from None
 
 
 class Aliases:
@@ -114,7 +117,8 @@ class Aliases:
         from workbench.notebook.cell import Cell, Notebook
 
         files = list((self._groups.get(_SHARED, {}) | {source.name: source for source in own}).values())
-        settings = options.parse([*self._defaults(), *(["--no-sanitize"] if chosen.timeit else []), *_flags(chosen)])
+        settings = options.parse([*self._defaults(), *(["--no-sanitize"] if chosen.timeit else [])])
+        settings = options.parse(nvcc_flags.in_our_words(_flags(chosen)), settings)
         if chosen.profile and not devices.select(settings.device).is_gpu:
             print(f"`{chosen.profiler}` needs a GPU, so the launches are counted on the CPU device.")
             settings = replace(settings, profile=True)

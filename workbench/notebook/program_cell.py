@@ -8,12 +8,15 @@ from workbench import devices
 from workbench.core.options import Options
 from workbench.display import launches, objects
 from workbench.host.events import Output
-from workbench.host.program import Program, ProgramRun
+from workbench.host.functions.call import FunctionRun
+from workbench.host.program import Program
+from workbench.host.runnable import ProgramRun
+from workbench.kernels import values
 from workbench.measure.profile import Profile
 from workbench.notebook import hosts
 
 
-def run(program: Program, stdin: str | bytes | Path = "", wrapper: Sequence[str] = ()) -> ProgramRun:
+def run(program: Program, stdin: str | bytes | Path | None = "", wrapper: Sequence[str] = ()) -> ProgramRun:
     """Prints the output as it comes, and leaves the cursor at the start of a line."""
     last = Output("stdout", "\n")
 
@@ -51,6 +54,14 @@ def show_launches(run: ProgramRun, times_itself: bool, options: Options) -> None
         from workbench.display import figures, plots
 
         hosts.show_image(*figures.png(plots.launches(launches.longest(groups))), remark)
+
+
+def show_call(run: FunctionRun) -> None:
+    """Shows what a host function has returned, and its launches."""
+    returned = "" if run.value is None else f"; it returned {values.describe(run.value)}"
+    hosts.show(objects.remark(run.summary + returned), run.summary + returned)
+    if groups := launches.grouped(run.launches, run.device, devices.select(run.device).description):
+        _show_table(launches.table(groups))
 
 
 def _show_estimates(profiled: dict[str, list[Profile]], options: Options) -> None:

@@ -47,6 +47,11 @@ class _NotebookSession(session.Session):
             _seen_in_cell(shell).add(text)
             hosts.show(objects.remark(text), text)
 
+    def ask(self) -> str | None:
+        from workbench.notebook import hosts
+
+        return input() if running_shell() and hosts.is_attended() else None
+
     def status_line(self) -> Callable[[str], None]:
         if not hasattr(running_shell(), "kernel"):
             return super().status_line()

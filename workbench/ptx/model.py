@@ -19,6 +19,8 @@ class PtxError(ValueError):
 class Register:
     name: str
     negated: bool = False
+    selector: str = ""
+    """The bytes that a video instruction takes of it, such as `b1`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +46,7 @@ class Address:
 
 @dataclass(frozen=True, slots=True)
 class Several:
-    """A vector `{a, b}`, a call's list `(a, b)`, or a pair of results `a|b`."""
+    """A vector `{a, b}`, a call's list `(a, b)`, a pair of results `a|b`, or a texture's `[handle, {x, y}]`."""
 
     items: tuple["Operand", ...]
 
@@ -154,13 +156,18 @@ class Module:
     variables: dict[str, Variable]
 
     def reached_from(self, *roots: str) -> tuple[list[Function], list[Variable]]:
-        """The defined functions and the variables that some functions can get to, by calls or through tables."""
+        """The defined functions and the variables that some functions can get to, by calls or through tables.
+
+        A kernel that they only launch is not among them.
+        """
         functions: list[Function] = []
         variables: list[Variable] = []
         names, seen = list(roots), set(roots)
         for name in names:
             further: list[str] = []
             if (function := self.functions.get(name)) and function.body is not None:
+                if function.is_kernel and name not in roots:
+                    continue
                 functions.append(function)
                 variables += function.variables.values()
                 further = function.symbols

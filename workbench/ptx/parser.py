@@ -48,6 +48,7 @@ _OPERAND = re.compile(r"(?:\{[^}]*\}|\[[^\]]*\]|\([^)]*\)|[^,])+")
 _INTEGER = re.compile(r"([-+]?)\s*(0[xX][0-9a-fA-F]+|0[bB][01]+|0[0-7]*|[1-9][0-9]*)U?")
 _WITH_OFFSET = re.compile(rf"({_NAME}(?:\.\w+)?)\s*(?:\+|(?=-)|$)\s*(.*)", re.DOTALL)
 _INITIAL_ADDRESS = re.compile(rf"(?:(0x[0-9A-Fa-f]+)\()?(?:generic\()?({_NAME})\)?(?:\s*\+\s*(-?\d+))?\)?")
+_COLORS = dict(zip("rgba", "xyzw", strict=True))
 _SPACES = ("reg", "param", "local", "shared", "global", "const")
 
 
@@ -179,6 +180,8 @@ class _Scope:
     parent: "_Scope | None" = None
     registers: dict[str, str] = field(default_factory=dict)
     register_ranges: dict[str, str] = field(default_factory=dict)
+    vectors: dict[str, int] = field(default_factory=dict)
+    """The length of each vector register. Its elements are registers named as in `pair.x`."""
     names: set[str] = field(default_factory=set)
 
 
@@ -234,7 +237,11 @@ class _Body:
             return
         for declarator in declarators:
             name, is_range, _ = declarator.partition("<")
-            (scope.register_ranges if is_range else scope.registers)[name] = ".".join(words[1:])
+            if words[1] in ("v2", "v4") and not is_range:
+                scope.vectors[name] = int(words[1][1])
+                scope.registers |= {f"{name}.{axis}": words[2] for axis in "xyzw"[: scope.vectors[name]]}
+            else:
+                (scope.register_ranges if is_range else scope.registers)[name] = ".".join(words[1:])
 
     def _locations(self, text: str) -> tuple[Location, ...]:
         directive, _, comment = text.partition("//")
@@ -260,10 +267,12 @@ class _Body:
 
     def _operand(self, text: str, scope: _Scope) -> Operand:
         text = text.strip()
-        if text[:1] + text[-1:] in ("{}", "()"):
+        if text[:1] + text[-1:] in ("{}", "()") or (text[:1] + text[-1:] == "[]" and "," in text):
             return Several(self._operands(text[1:-1], scope))
         if text[:1] + text[-1:] == "[]":
             return Address(*self._with_offset(text[1:-1].strip(), scope))
+        if text in (vectors := self._vectors(scope)):
+            return Several(tuple(self._name(f"{text}.{axis}", scope) for axis in "xyzw"[: vectors[text]]))
         if "|" in text:
             return Several(tuple(self._with_offset(part.strip(), scope)[0] for part in text.split("|")))
         base, offset = self._with_offset(text.removeprefix("!").strip(), scope)
@@ -272,6 +281,9 @@ class _Body:
         if offset:
             return Symbol(text)
         return Register(base.name, negated=True) if isinstance(base, Register) and text[0] == "!" else base
+
+    def _vectors(self, scope: _Scope) -> dict[str, int]:
+        return self._vectors(scope.parent) | scope.vectors if scope.parent else scope.vectors
 
     def _with_offset(self, text: str, scope: _Scope) -> tuple[Register | Number | Symbol, int]:
         if not text.startswith("%") and (number := _number(text)):
@@ -291,4 +303,9 @@ class _Body:
             if name in scope.names:
                 return Symbol(name + scope.suffix)
             scope = scope.parent
+        whole, _, part = name.partition(".")
+        if part in _COLORS:
+            return self._name(f"{whole}.{_COLORS[part]}", innermost)
+        if part[:1] in ("b", "h") and isinstance(register := self._name(whole, innermost), Register):
+            return replace(register, selector=part)
         return Symbol(name)

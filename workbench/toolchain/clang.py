@@ -4,11 +4,12 @@ import functools
 import itertools
 import logging
 import os
+import re
 import shlex
 import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from workbench.core.unit import Unit
@@ -60,6 +61,10 @@ def link(arguments: Sequence[str | Path], output: Path) -> None:
     _tool(["ld.lld", "-z", "now", "--threads=1", *arguments, "-o", output])
 
 
+def archive(objects: Sequence[Path], output: Path) -> None:
+    _tool(["ar", "qcs", output, *objects])
+
+
 def _tool(arguments: Sequence[str | Path], text: str = "", folder: str | None = None, files: Sequence[int] = ()) -> str:
     command = [zig(), *arguments]
     _log.debug("running %s", shlex.join(map(str, command)))
@@ -84,6 +89,7 @@ class Intermediate:
     library_folders: tuple[str, ...]
     support: Path | None = None
     """The C source of functions that it lacks."""
+    fuses: bool = True
 
     @property
     def libraries(self) -> list[Path]:
@@ -126,7 +132,8 @@ class Intermediate:
         return _read(self.text).shape_of(symbol)
 
     def _ptx(self, text: str, options: list[str]) -> str:
-        arguments = ["-x", "ir", *dialects.for_ptx(self.architecture), "-S", "-ffp-contract=fast"]
+        arguments = ["-x", "ir", *dialects.for_ptx(self.architecture), "-S"]
+        arguments.append(f"-ffp-contract={'fast' if self.fuses else 'off'}")
         for library in (*self.libraries, headers.libdevice()):
             arguments += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(library)]
         return run([*arguments, *options, "-", "-o", "-"], text)
@@ -171,7 +178,35 @@ def run_on(unit: Unit, arguments: Sequence[str | Path]) -> str:
 
 def intermediate(unit: Unit) -> Intermediate:
     arguments = [*front_arguments(unit), "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-fno-discard-value-names"]
+    arguments += [*naming_statics(unit), *([] if unit.options.fuses else ["-ffp-contract=off"])]
     text = run_on(unit, [*arguments, "-gline-directives-only", "-o", "-"])
     folders = tuple(f"{folder}/" for folder in dialects.invocation(unit, "device").library_folders)
     text, support = opencl.normalized(text) if unit.lang == "opencl" else (text, None)
-    return Intermediate(text, unit.target.cuda_arch, unit.options.optimization or "3", folders, support)
+    text = _with_statics_joined(text) if unit.options.relocatable else text
+    return Intermediate(
+        text, unit.target.cuda_arch, unit.options.optimization or "3", folders, support, unit.options.fuses
+    )
+
+
+def naming_statics(unit: Unit) -> list[str]:
+    """The arguments that keep the static kernels and variables of relocatable sources apart."""
+    return [f"-cuid={cache.digest((unit.path, unit.options.defines))}"] if unit.options.relocatable else []
+
+
+def _with_statics_joined(text: str) -> str:
+    """Clang adds a suffix to a static variable once the host uses it, but not in the device code before that use."""
+    for name, suffix in re.findall(r"(?m)^@(\w+?)(__static__\w+) = ", text):
+        text = re.sub(rf"@{name}\b", f"@{name}{suffix}", re.sub(rf"(?m)^@{name} = external .*\n", "", text))
+    return text
+
+
+def linked(parts: Sequence[Intermediate]) -> Intermediate:
+    """Relocatable device code as one module. Raises Failed if two define the same symbol."""
+    first, scratch = parts[0], cache.Scratch()
+    reading = ["-x", "ir", *dialects.for_ptx(first.architecture), "-emit-llvm", "-Xclang", "-disable-llvm-passes"]
+    reading.append("-fno-discard-value-names")
+    others: list[str | Path] = []
+    for number, part in enumerate(parts[1:]):
+        run([*reading, "-c", "-", "-o", scratch.path / f"{number}.bc"], part.text)
+        others += ["-Xclang", "-mlink-bitcode-file", "-Xclang", scratch.path / f"{number}.bc"]
+    return replace(first, text=run([*reading, *others, "-O1", "-S", "-", "-o", "-"], first.text)) if others else first

@@ -10,7 +10,7 @@ from typing import Literal
 
 from workbench.core.unit import Unit
 from workbench.system import cache, machine
-from workbench.toolchain import absent, headers, hip_names, standard_library
+from workbench.toolchain import headers, hip_names, standard_library, supplied
 
 Side = Literal["host", "device"]
 
@@ -101,6 +101,7 @@ def invocation(unit: Unit, side: Side) -> Invocation:
     own = [f"-I{folder}" for folder in options.include_folders]
     for define in options.defines:
         (arguments if _LIBRARY_MACRO.match(define) else own).append(f"-D{define}")
+    own += [*(f"-U{name}" for name in options.undefines), *_pre_including(unit)]
     return Invocation(tuple(arguments), prelude, tuple(_leading_includes(unit, folders)), tuple(own))
 
 
@@ -111,21 +112,28 @@ def host_only(unit: Unit) -> list[str]:
     arguments = ["-x", "c"] if is_c else ["-x", "c++", f"-std={options.standard}"]
     arguments += ["-target", "x86_64-linux-gnu", "-nostdinc", *library.macros, *headers.newer_library_types()]
     arguments += [*(f"-I{folder}" for folder in options.include_folders), *(f"-D{name}" for name in options.defines)]
+    arguments += [*(f"-U{name}" for name in options.undefines), *_pre_including(unit)]
     return arguments + [word for folder in folders for word in ("-isystem", str(folder))]
+
+
+def _pre_including(unit: Unit) -> list[str]:
+    return [word for name in unit.options.pre_includes for word in ("-include", name)]
 
 
 def _leading_includes(unit: Unit, folders: list[Path]) -> list[str]:
     """The library headers that are included before anything that could change their meaning."""
-    names, position = [], 0
+    names, written, position = [], list(unit.options.pre_includes), 0
     while found := _LEADING.match(unit.source.text, position):
-        position, name = found.end(), found[1]
-        if name is None or name in _ALWAYS_INCLUDED:
+        position = found.end()
+        written += filter(None, found.groups())
+    for name in written:
+        if name in _ALWAYS_INCLUDED:
             continue
         users_own = any(Path(folder, name).exists() for folder in unit.options.include_folders)
         if users_own or not any((folder / name).is_file() for folder in folders):
             break
-        names.append(name)
-    return names
+        names.append(supplied.TORCH if name in supplied.TORCH_HEADERS else name)  # they are all one header
+    return list(dict.fromkeys(names))
 
 
 Dialect = tuple[list[str], str, list[Path]]
@@ -139,6 +147,8 @@ def _cxx(unit: Unit, side: Side) -> list[str]:
         arguments.append("-fgpu-rdc")
     if unit.options.fast_math:
         arguments += ["-fgpu-approx-transcendentals", "-fgpu-flush-denormals-to-zero"]
+    elif unit.options.flushes:
+        arguments.append("-fgpu-flush-denormals-to-zero")
     return arguments
 
 
@@ -150,7 +160,8 @@ def _among_standard_folders(*folders: Path) -> list[Path]:
 
 def _cuda_folders() -> list[Path]:
     """NVIDIA's headers, and then ours for what is not installed."""
-    return [*headers.cuda(), *headers.libraries(), headers.OURS / "cuda", absent.folder()]
+    ours = [headers.OURS / "cuda", supplied.folder(), supplied.nvtx_folder(), supplied.placeholders()]
+    return [*headers.cuda(), *headers.libraries(), *ours]
 
 
 def _cuda(unit: Unit, side: Side) -> Dialect:

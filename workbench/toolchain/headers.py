@@ -29,9 +29,18 @@ def installed(relative: str) -> Path | None:
     return next((path.absolute() for path in paths if path.exists()), None)
 
 
+IMPOSTOR_MARK = ".gpukernel-nvcc"
+"""The name of a file in the folder in which `nvcc` means `gpukernel nvcc`."""
+
+
+def nvcc_on_path() -> str | None:
+    folders = (folder for folder in os.get_exec_path() if not os.path.exists(os.path.join(folder, IMPOSTOR_MARK)))
+    return shutil.which("nvcc", path=os.pathsep.join(folders))
+
+
 def toolkits() -> list[Path]:
     """The folders in which a CUDA toolkit may be."""
-    nvcc = shutil.which("nvcc")
+    nvcc = nvcc_on_path()
     roots = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH")]
     roots += [nvcc and str(Path(nvcc).resolve().parents[1]), "/usr/local/cuda", os.environ.get("CONDA_PREFIX")]
     return [Path(root) for root in roots if root]

@@ -3,7 +3,6 @@
 import functools
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,17 +13,22 @@ from workbench.core.signatures import Declared
 from workbench.core.unit import Unit
 from workbench.errors import CompileError
 from workbench.system import cache
-from workbench.toolchain import headers, hip_names, messages, nvrtc
+from workbench.toolchain import headers, hip_names, messages, nvrtc, supplied
 
 _ADDRESS = "__gpukernel_address_"
 
 
 def find(newest: int | None = None) -> Path | None:
     """The first nvcc that is not newer than CUDA `newest`. An older driver could not run what it builds."""
-    candidates = [shutil.which("nvcc"), *(root / "bin/nvcc" for root in headers.toolkits())]
+    candidates = [headers.nvcc_on_path(), *(root / "bin/nvcc" for root in headers.toolkits())]
     candidates.append(headers.installed("nvidia/cu13/bin/nvcc"))
     present = (Path(path) for path in candidates if path and Path(path).exists())
     return next((path for path in present if newest is None or 0 < _major(path) <= newest), None)
+
+
+def library_folders(nvcc: Path) -> list[Path]:
+    """The folder in which NVIDIA's wheels keep their libraries, and nvcc does not look."""
+    return [folder] if ((folder := nvcc.parents[1] / "lib") / "libcudart_static.a").exists() else []
 
 
 def install_advice(major: int) -> str:
@@ -83,14 +87,15 @@ def arguments(unit: Unit, folder: Path, appended: str = "") -> list[str | Path]:
     words += ["-Xcompiler=-gdwarf-4,-g1", *(f"-Xcompiler={words}" for words in options.host_compiler)]
     if options.optimization:
         words.append(f"-O{options.optimization}")
-    if options.fast_math:
-        words.append("--use_fast_math")
     if options.default_stream == "per-thread":
         words.append("--default-stream=per-thread")
     if options.line_info:
         words.append("-lineinfo")
     words += [*(f"-Xptxas={option}" for option in options.ptxas), *(f"-D{define}" for define in options.defines)]
-    words += [f"-I{path}" for path in (folder, unit.folder, *options.include_folders)]
+    words += [f"-I{path}" for path in (folder, unit.folder, *options.include_folders, supplied.folder())]
+    words += [*(f"-U{name}" for name in options.undefines), *options.arithmetic_flags]
+    words += [word for name in options.pre_includes for word in ("-include", name)]
+    words.append(f"-Xcompiler=-idirafter,{supplied.nvtx_folder()}")
     if unit.lang == "hip" or unit.is_ported:
         (folder / "hip_names.h").write_text(hip_names.as_cuda().read_text())
         (folder / "hip_prelude.h").write_text(

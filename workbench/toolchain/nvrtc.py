@@ -160,9 +160,8 @@ def _options(unit: Unit, major: int, folders: Sequence[Path]) -> list[str]:
     words.append("-Dregister=")  # nvcc ignores it, and NVRTC refuses it from C++17
     words += [f"-D{define}" for define in (*as_in_nvcc, *options.defines)]
     words += [f"-I{folder}" for folder in (unit.folder, *options.include_folders, *folders, nvrtc_headers.FOLDER)]
-    words += (["--use_fast_math"] if options.fast_math else []) + (
-        ["--generate-line-info"] if options.line_info else []
-    )
+    words += [*(f"-U{name}" for name in options.undefines), *options.arithmetic_flags]
+    words += ["--generate-line-info"] if options.line_info else []
     if "-v" in options.ptxas and (major, minor) >= (12, 9):
         words.append("--no-cache")  # if the driver's cache answers, the assembler prints nothing
     return words + [f"--ptxas-options={option}" for option in (f"-O{options.optimization or 3}", *options.ptxas)]

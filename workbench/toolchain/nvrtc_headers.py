@@ -47,7 +47,9 @@ def for_source(code: DeviceCode, folders: Sequence[Path], unreadable: Container[
     for name in wanted(code, folders):
         parts = parts_used(code, name, folders) if name in unreadable else [name]
         texts[LIBRARY_PREFIX + name] = _including([part for part in parts if part not in unreadable])
-    return texts | {PRELUDE: _including(["gpukernel_nvrtc.h"]) + _standard_names(code, folders)}
+    has_tensors = any(name.partition("::")[0] in ("at", "c10", "torch") for name in code.library_names)
+    ours = ["gpukernel_nvrtc.h", *([str(headers.OURS / "cuda/gpukernel/torch/device.h")] if has_tensors else [])]
+    return texts | {PRELUDE: _including(ours) + _standard_names(code, folders)}
 
 
 def _standard_names(code: DeviceCode, folders: Sequence[Path]) -> str:

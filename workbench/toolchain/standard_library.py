@@ -34,11 +34,12 @@ def chosen() -> StandardLibrary:
 
 
 @functools.cache
-def system_file(name: str) -> Path | None:
-    """A library in the folders that the system's compiler searches."""
+def library_folders() -> tuple[Path, ...]:
+    """The folders in which the system's compiler looks for libraries, libstdc++ among them."""
     compiler = chosen().compiler
-    path = Path(_ask(compiler, f"-print-file-name={name}").stdout.strip() if compiler else name)
-    return path.parent.resolve() / name if path.is_absolute() else None
+    listed = re.findall(r"(?m)^libraries: =(.*)", _ask(compiler, "-print-search-dirs").stdout) if compiler else []
+    folders = (Path(path).resolve() for line in listed for path in (*line.split(":"), "/usr/local/lib"))
+    return tuple(dict.fromkeys(folder for folder in folders if folder.is_dir()))
 
 
 def _ask(compiler: str, *arguments: str) -> subprocess.CompletedProcess[str]:

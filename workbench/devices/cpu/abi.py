@@ -37,6 +37,7 @@ class Use(enum.IntEnum):
     ADDRESS = enum.auto()
     PRINT = enum.auto()
     PRODUCT = enum.auto()
+    SAMPLE = enum.auto()
 
 
 class Touch(enum.IntFlag):
@@ -61,6 +62,10 @@ class Kind(enum.IntEnum):
     PARTIAL_WARP = enum.auto()
     GRID_DIVERGENCE = enum.auto()
     LOCAL_ATOMIC = enum.auto()
+    STUCK_BARRIER = enum.auto()
+    BAD_FREE = enum.auto()
+    BAD_HANDLE = enum.auto()
+    OUTSIDE_SURFACE = enum.auto()
     RACE = enum.auto()
     UNINITIALIZED = enum.auto()
     UNSET_VARIABLE = enum.auto()
@@ -175,6 +180,40 @@ class Span(ctypes.Structure):
     _fields_ = (("start", c_uint64), ("end", c_uint64), ("touches", ctypes.c_uint8))
 
 
+class HeapBlock(ctypes.Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("offset", c_uint64),
+        ("next_freed", c_uint32),
+        ("is_users", c_bool),
+        ("is_freed", c_bool),
+    )
+
+
+class Heap(ctypes.Structure):
+    _fields_ = (
+        *((name, c_void_p) for name in ("memory", "defined", "regions", "blocks")),
+        *((name, c_uint64) for name in ("capacity", "limit", "used", "end")),
+        ("spare", c_uint64 * 64),
+        *(
+            (name, c_uint32)
+            for name in ("other_region_count", "block_count", "freed_count", "first_freed", "last_freed")
+        ),
+    )
+
+
+class ChildLaunch(ctypes.Structure):
+    _fields_ = (
+        ("kernel", c_uint64),
+        ("stream", c_uint64),
+        ("grid", c_uint32 * 3),
+        ("block", c_uint32 * 3),
+        ("shared_bytes", c_uint32),
+        ("parameter_bytes", c_uint32),
+        ("site", c_uint32),
+    )
+
+
 class LaunchState(ctypes.Structure):
     _fields_ = (
         ("kernel", c_void_p),
@@ -199,6 +238,7 @@ class LaunchState(ctypes.Structure):
         ("end_block", c_uint64),
         ("lets_warps_meet", c_bool),
         ("counting", Counting),
+        ("heap", ctypes.POINTER(Heap)),
         ("output_size", c_uint64),
         ("seconds", c_double),
         ("is_out_of_work", c_bool),
@@ -210,6 +250,8 @@ class LaunchState(ctypes.Structure):
         ("warnings", ctypes.POINTER(Finding)),
         ("span_count", c_uint64),
         ("footprint", ctypes.POINTER(Span)),
+        ("children", c_void_p),
+        ("children_size", c_uint64),
     )
 
 
@@ -223,10 +265,13 @@ def assertions() -> str:
         "SHARED_SLOTS",
         "GRID_SLOT",
         "RESIDENT_WARPS",
+        "FIRST_HEAP_SLOT",
+        "HEAP_SLOTS",
     )
     values: dict[str, int] = {"NO_SITE": NO_SITE, "Witness::REACH": REACH}
     values |= {name: getattr(layout, name) for name in shared}
     values |= {name: flag.value for name, flag in AccessFlags.__members__.items()}
+    values["slot_start(FIRST_HEAP_SLOT)"] = layout.slot_start(layout.FIRST_HEAP_SLOT)
     for enumeration in (Kind, Use, Touch):
         members = enumeration.__members__.items()
         values |= {f"u32({enumeration.__name__}::{name.lower()})": member.value for name, member in members}
@@ -242,6 +287,9 @@ def assertions() -> str:
         Witness,
         Finding,
         Span,
+        HeapBlock,
+        Heap,
+        ChildLaunch,
         LaunchState,
     ):
         name = structure.__name__

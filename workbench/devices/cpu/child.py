@@ -1,6 +1,7 @@
 """The CPU device's child process: it compiles, translates, loads and runs."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -18,10 +19,11 @@ from workbench.devices.cpu.report.sites import Sites
 from workbench.devices.cpu.translate import flow
 from workbench.devices.cpu.translate.emit import Variant
 from workbench.devices.cpu.translate.steps import FunctionContext
-from workbench.devices.wire import Binary, LaunchRequest, Outcome
+from workbench.devices.wire import Binary, Entry, LaunchRequest, Outcome
 from workbench.errors import CompileError
 from workbench.frontend.result import Parse
-from workbench.toolchain import clang, messages
+from workbench.system import cache
+from workbench.toolchain import clang, mangling, messages
 
 
 class CpuChild:
@@ -48,8 +50,34 @@ class CpuChild:
         except ptx.PtxError as error:
             refusal = Diagnostic("error", None, f"an `asm` statement is not PTX: {error}")
             raise CompileError(Report.of([refusal])) from None
-        symbols = {declared: declared.symbol for declared in parse.declared}
+        # Relocatable code gives what is static a suffix.
+        defined = {re.split("__(?:intern|static)__", name)[0]: name for name in (*code.functions, *code.variables)}
+        symbols = {declared: defined.get(declared.symbol, declared.symbol) for declared in parse.declared}
         binary = Binary.of(unit, text, code, symbols, _state(code), parse.files(unit), intermediate=intermediate)
+        return self._accepted(binary, code, is_whole=not unit.options.relocatable)
+
+    def link(self, parts: Sequence[Binary]) -> Binary:
+        """Joins relocatable binaries into one. Raises CompileError."""
+        try:
+            intermediate = clang.linked([part.intermediate for part in parts if part.intermediate])
+            text = intermediate.literal_ptx() if parts[1:] else parts[0].ptx
+        except clang.Failed as failure:
+            twice = re.search(r"named '(.*)': symbol multiply defined", str(failure))
+            message = f"`{mangling.demangled(twice[1])}` is defined in two files" if twice else str(failure).strip()
+            raise CompileError(Report.of([Diagnostic("error", None, message)])) from None
+        code = loading.parsed(text)
+        entries = {kernel: Entry.of(code, entry.symbol) for part in parts for kernel, entry in part.entries.items()}
+        binary = replace(
+            parts[0],
+            key=cache.digest([part.key for part in parts]),
+            ptx=text,
+            entries=entries,
+            symbols={name: symbol for part in reversed(parts) for name, symbol in part.symbols.items()},
+            state=_state(code),
+            sources={path: source for part in parts for path, source in part.sources.items()},
+            intermediate=intermediate,
+            managed=frozenset().union(*(part.managed for part in parts)),
+        )
         return self._accepted(binary, code)
 
     def compile_with_nvrtc(self, unit: Unit, parse: Parse, device_code: DeviceCode, major: int) -> Binary:
@@ -59,12 +87,15 @@ class CpuChild:
         code = loading.parsed(binary.ptx)
         return self._accepted(replace(binary, state=_state(code)), code)
 
-    def _accepted(self, binary: Binary, code: ptx.Module) -> Binary:
-        """Loads a binary, unless one of its kernels has an instruction that the CPU device lacks."""
+    def _accepted(self, binary: Binary, code: ptx.Module, is_whole: bool = True) -> Binary:
+        """Loads a binary, unless one of its kernels has an instruction that the CPU device lacks.
+
+        Unless it `is_whole`, another binary may yet define what it only declares.
+        """
         # What a program instantiates of a library is checked only if it is launched.
         kernels = (code.functions[entry.symbol] for entry in binary.entries.values())
         plans = [Layout(code, kernel, code) for kernel in kernels if kernel.body]
-        if refusals := [refusal for plan in plans for refusal in _refusals(plan, Sites(binary.sources))]:
+        if refusals := [refusal for plan in plans for refusal in _refusals(plan, Sites(binary.sources), is_whole)]:
             raise CompileError(Report.of(refusals))
         self.load(binary)
         return binary
@@ -93,7 +124,8 @@ class CpuChild:
             nonlocal changed
             for slot in changed:
                 memory[places[slot]] = originals[slot]
-            outcome = launch.run(printing=False)
+            context.heap = None
+            outcome = context.launch(call) if launch.kernel.layout.allocates else launch.run(printing=False)
             changed = outcome.written
             return outcome
 
@@ -142,9 +174,10 @@ def _state(code: ptx.Module) -> dict[str, tuple[int, bytes]]:
     return {v.name: (v.size, layout.initial_value(v, addresses)) for v in variables.values() if v.is_state}
 
 
-def _refusals(plan: Layout, sites: Sites) -> Iterator[Diagnostic]:
+def _refusals(plan: Layout, sites: Sites, is_whole: bool) -> Iterator[Diagnostic]:
     for function in plan.functions:
         try:
             flow.blocks_of(FunctionContext(plan, function))
         except flow.Refusal as refusal:
-            yield loading.refused(refusal, sites)
+            if is_whole or not refusal.is_undefined:
+                yield loading.refused(refusal, sites)

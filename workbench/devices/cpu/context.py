@@ -7,12 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from workbench import ptx
-from workbench.devices.cpu import budget, layout, loading
-from workbench.devices.cpu.launch import NativeLaunch
+from workbench.core import targets
+from workbench.devices.cpu import budget, children, heap, layout, loading
+from workbench.devices.cpu.launch import ChildGrid, NativeLaunch
 from workbench.devices.cpu.regions import Region
 from workbench.devices.cpu.report.counting import Counting
 from workbench.devices.cpu.translate.emit import Variant
 from workbench.devices.wire import OUTPUT_LIMIT, Binary, Geometry, Outcome, Scratch
+from workbench.errors import LaunchError
 from workbench.system import cores
 
 _DEFAULT_STREAMS = (0, 1, 2)  # the null handle, cudaStreamLegacy and cudaStreamPerThread
@@ -65,7 +67,7 @@ class KernelCall:
 
 
 class Context:
-    """Owns allocations, modules, streams and the sanitizer's budget."""
+    """Owns allocations, modules, streams, the heap and the sanitizer's budget."""
 
     def __init__(
         self,
@@ -83,6 +85,9 @@ class Context:
         self.regions: dict[int, Region] = {}
         """The regions that kernels can reach, by slot."""
         self.streams = set(_DEFAULT_STREAMS)
+        self.heap: heap.Heap | None = None
+        """The heap, from the first launch of a kernel that allocates."""
+        self.heap_limit = heap.DEFAULT_LIMIT
         self._budget = self._work_left = work
         self._next_slot, self._processor, self._core_count = first_slot, processor, core_count or cores.available()
         self._lets_warps_meet = lets_warps_meet
@@ -124,27 +129,33 @@ class Context:
         self.regions[region.slot] = region
 
     def launch(self, call: KernelCall) -> Outcome:
-        """Runs a kernel to its end. Raises CompileError or LaunchError if it cannot start.
+        """Runs a kernel and the grids that it launches. Raises CompileError or LaunchError if it cannot start."""
+        return children.with_children(call, self._launch_grid, targets.named(call.module.binary.architecture))
 
-        Blocks run in order. Those that the budget pays for run under the sanitizer on one core, in stretches across the
-        grid, and those between the stretches as optimised code on every core.
+    def _launch_grid(self, call: KernelCall) -> tuple[Outcome, list[ChildGrid]]:
+        """Blocks run in order.
+
+        Those that the budget pays for run under the sanitizer on one core, in stretches across the grid, and those
+        between the stretches as optimised code on every core.
         """
         work = self._allowance(call)
         if not work:
-            outcome = self.prepare(call, Variant.PLAIN).run()
+            outcome = (launch := self.prepare(call, Variant.PLAIN)).run()
             self._forget_unwritten(outcome.written)
-            return outcome
+            return outcome, launch.children
         sanitized, plain = (
             self.prepare(call, Variant.SANITIZED),
             functools.cache(lambda: self.prepare(call, Variant.PLAIN)),
         )
         schedule = budget.Schedule(call.geometry.blocks, work)
         parts: list[Outcome] = []
+        launched: list[ChildGrid] = []
         done, optimized_blocks, printed = 0, 0, 0
         while done < call.geometry.blocks and not (parts and parts[-1].fault):
             stretch = schedule.next(done)
             launch = sanitized if stretch.work else plain()
             parts.append(launch.run(stretch.blocks, stretch.work, stretch.kept, printing=printed < OUTPUT_LIMIT))
+            launched, launch.children = launched + launch.children, []
             if stretch.work:
                 schedule.record(self.finished_blocks - done, stretch.work - launch.work_left)
             else:
@@ -156,13 +167,21 @@ class Context:
         outcome = _joined(parts, optimized_blocks)
         whole = (slot for slot in outcome.written if (flags := self.regions[slot].defined) and flags.find(b"\0") < 0)
         self._forget_unwritten(whole)
-        return outcome
+        return outcome, launched
 
     def count(self, call: KernelCall, variant: Variant, most_blocks: int, copies: Sequence[Region] = ()) -> Outcome:
         """Counts a sample of the blocks. That leaves rubbish in memory, so a caller that needs it gives `copies`."""
-        launch = self.prepare(call, variant, copies)
+        if self.heap and self.heap.state.used:
+            raise LaunchError("a launch cannot be counted while blocks of the device's heap are in use")
+        kept, self.heap = self.heap, None
+        try:
+            launch = self.prepare(call, variant, copies)
+        finally:
+            self.heap = kept
         counting = Counting(launch, most_blocks)
         outcome = replace(launch.run(printing=False), written=())
+        if launch.children:
+            raise LaunchError("a kernel that launches others cannot be counted")
         return outcome if outcome.fault else replace(outcome, counts=counting.counts())
 
     def prepare(self, call: KernelCall, variant: Variant, copies: Sequence[Region] = ()) -> NativeLaunch:
@@ -171,9 +190,19 @@ class Context:
         kernel = loading.load(self._processor, module.binary, call.symbol, variant, module.first_slot)
         assert len(kernel.layout.globals) <= module.slot_count
         regions = [_named(region, call.names) for region in copies or self.regions.values()]
+        if kernel.layout.allocates and not self.heap:
+            self.heap = heap.Heap(self.heap_limit)
         progress = ctypes.addressof(self._progress)
         return NativeLaunch(
-            kernel, call.geometry, call.values, regions, self._core_count, progress, call.scratch, self._lets_warps_meet
+            kernel,
+            call.geometry,
+            call.values,
+            regions,
+            self._core_count,
+            progress,
+            call.scratch,
+            self._lets_warps_meet,
+            self.heap,
         )
 
     def _allowance(self, call: KernelCall) -> int:

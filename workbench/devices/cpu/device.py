@@ -1,10 +1,11 @@
 """The CPU device, as the rest of the workbench sees it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from workbench import frontend
-from workbench.core.diagnostics import UNGROUPED, Diagnostic
+from workbench.core.diagnostics import UNGROUPED, Diagnostic, Report
 from workbench.core.targets import Target
 from workbench.core.text import plural
 from workbench.core.unit import Unit
@@ -60,6 +61,12 @@ class CpuDevice:
             except CompileError:
                 raise refusal from None
         return replace(binary, warnings=(*binary.warnings, _FROM_NVRTC))
+
+    def link(self, parts: Sequence[Binary], report: Report) -> Binary:
+        try:
+            return self._stage.compiling(lambda child: child.link(parts))
+        except CompileError as error:
+            raise CompileError(report.adding(error.report.diagnostics)) from None
 
     def optimized_ptx(self, binary: Binary) -> str:
         return self._stage.compiling(lambda child: child.optimized_ptx(binary))

@@ -3,13 +3,16 @@
 import ctypes
 import math
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 from workbench import ptx
+from workbench.core.diagnostics import Diagnostic
 from workbench.devices import wire
 from workbench.devices.cpu import abi, layout
+from workbench.devices.cpu.heap import Heap
 from workbench.devices.cpu.layout import Layout
 from workbench.devices.cpu.native import Toolchain
 from workbench.devices.cpu.regions import Region, address_of
@@ -32,6 +35,18 @@ _OBSERVERS = {
 }
 _RECORD = struct.Struct("<QI")
 _output = ctypes.create_string_buffer(wire.OUTPUT_LIMIT)
+
+
+class ChildGrid(NamedTuple):
+    """A launch that a kernel has made."""
+
+    kernel: int
+    """The address of its kernel."""
+    geometry: Geometry
+    parameters: bytes
+    stream: int
+    placed: Callable[[Diagnostic], Diagnostic]
+    """Moves a diagnostic to the line of the launch."""
 
 
 class _Memory:
@@ -87,9 +102,11 @@ class NativeLaunch:
         progress: int,
         scratch: Sequence[Scratch] = (),
         lets_warps_meet: bool = False,
+        heap: Heap | None = None,
     ) -> None:
         """Prepares one launch. `progress` is the address of the counter of finished blocks."""
         self.kernel, self.geometry, self._given = kernel, geometry, regions
+        self._heap, self.children = heap, list[ChildGrid]()
         self._owned: list[_Memory] = []
         self._require_whole_grid_to_fit()
         values, self._scratch = list(values), scratch
@@ -128,7 +145,8 @@ class NativeLaunch:
             shared_bytes=shared_bytes,
             zeroed_shared_bytes=layout.RESERVED_SHARED.size if has_reserved else 0,
             dynamic_shared_bytes=geometry.shared_bytes,
-            cores=cores,
+            cores=1 if heap and (kernel.layout.allocates or kernel.layout.frees) else cores,
+            heap=ctypes.pointer(heap.state) if heap else None,
             output=ctypes.addressof(_output),
             progress=ctypes.pointer(ctypes.c_uint64.from_address(progress)),
             observers=kernel.observers | (abi.Observers.FOOTPRINTS if has_footprint else 0),
@@ -156,6 +174,7 @@ class NativeLaunch:
         state.work_left, state.work_kept, state.first_block, state.end_block = work, kept, blocks.start, blocks.stop
         kernel.run_launch(ctypes.byref(state))
         self._gather(is_continued=blocks.start > 0)
+        self.children += self._launched()
         outcome = Outcome(
             samples=(state.seconds,),
             stdout=self._printed() if printing and state.output_size else "",
@@ -165,7 +184,15 @@ class NativeLaunch:
         )
         if not (state.fault.kind or self._warnings):
             return outcome
-        reporter = Reporter(kernel.sites, self.allocations, kernel.shape_of, self.geometry, kernel.terms)
+        findings = (state.fault, *self._warnings.values())
+        blocks_of_heap = (self._heap.allocation_at(each.address) for each in findings if self._heap)
+        reporter = Reporter(
+            kernel.sites,
+            [*self.allocations, *filter(None, blocks_of_heap)],
+            kernel.shape_of,
+            self.geometry,
+            kernel.terms,
+        )
         saw_all = not state.fault.kind and self._tracked_blocks == self.geometry.blocks
         outcome = replace(outcome, warnings=reporter.warnings(self._warnings.values(), saw_all))
         if state.fault.kind:
@@ -175,6 +202,15 @@ class NativeLaunch:
     def forget_unwritten(self, slot: int) -> None:
         """Takes all of a region as written from now on."""
         self.state.regions[slot].defined = None
+
+    def _launched(self) -> Iterator[ChildGrid]:
+        records, sites, at = ctypes.string_at(self.state.children or 0, self.state.children_size), self.kernel.sites, 0
+        while at < len(records):
+            child = abi.ChildLaunch.from_buffer_copy(records, at)
+            at += ctypes.sizeof(child) + child.parameter_bytes
+            geometry = Geometry(tuple(child.grid), tuple(child.block), child.shared_bytes)
+            placed = partial(sites.placed, instruction=sites.instructions[child.site])
+            yield ChildGrid(child.kernel, geometry, records[at - child.parameter_bytes : at], child.stream, placed)
 
     def _gather(self, is_continued: bool) -> None:
         if not is_continued:

@@ -1,6 +1,7 @@
 """The addresses that a kernel sees. runtime/launch.h explains the scheme, and has the same constants."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,9 @@ LAST_HOST_SLOT = 100
 """The last slot at which a program can have an allocation at the same address as its kernels: Linux puts nothing there.
 """
 RESIDENT_WARPS = 16384
+FIRST_HEAP_SLOT, HEAP_SLOTS = 1 << 20, 1 << 19
+ALLOCATING = re.compile(r"malloc|__nv_aligned_device_malloc|_Zn[wa]m\w*|(__)?cuda(CDP2)?(Malloc|GetParameterBuffer)")
+FREEING = re.compile(r"free|_Zd[la]Pv\w*|(__)?cuda(CDP2)?Free")
 # From sm_80, cooperative groups keep the state of tiles wider than a warp here. It starts as zeros.
 RESERVED_SHARED = ptx.Variable("%reserved_smem_offset_1", "shared", 1024, 16)
 
@@ -74,6 +78,18 @@ class Layout:
     @property
     def functions(self) -> list[ptx.Function]:
         return self._reached[0]
+
+    @cached_property
+    def allocates(self) -> bool:
+        """Whether the kernel needs a heap, for its own blocks or for the arguments of its launches."""
+        return self._calls(ALLOCATING)
+
+    @cached_property
+    def frees(self) -> bool:
+        return self._calls(FREEING)
+
+    def _calls(self, names: re.Pattern[str]) -> bool:
+        return any(names.fullmatch(symbol) for function in self.functions for symbol in function.symbols)
 
     @cached_property
     def globals(self) -> dict[int, ptx.Variable]:

@@ -15,7 +15,7 @@ from workbench.devices.cpu.translate.emit import Variant
 from workbench.devices.wire import Binary, Recent
 from workbench.errors import CompileError
 from workbench.system import serving
-from workbench.toolchain import clang
+from workbench.toolchain import clang, mangling
 
 _log = logging.getLogger(__name__)
 
@@ -85,6 +85,12 @@ def _translated(processor: str, binary: Binary, symbol: str, variant: Variant, f
 
 
 def refused(refusal: flow.Refusal, sites: Sites) -> Diagnostic:
+    if refusal.is_undefined:
+        name = mangling.demangled(refusal.feature)
+        advice = "device code reaches another file's functions and variables only with `-rdc=true`, in a program"
+        return sites.placed(
+            Diagnostic("error", None, f"`{name}` is declared, but not defined", help=advice), refusal.instruction
+        )
     what = f"the instruction `{refusal.instruction.name}`"
     message = f"does not support {refusal.feature} ({what})" if refusal.feature else f"cannot run {what}"
     advice = "run the kernel on a GPU, or check it without running it with `--check-only`"

@@ -2,7 +2,6 @@
 
 import ctypes
 import gc
-import itertools
 import resource
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,9 +10,9 @@ from clang import cindex
 
 from workbench.core.device_code import DeviceCode
 from workbench.core.diagnostics import Diagnostic
-from workbench.core.signatures import Signature
-from workbench.core.unit import INSTANCE_FUNCTION, Unit
-from workbench.frontend.libclang import api, device_code, layout, messages
+from workbench.core.signatures import HostSignature, Signature
+from workbench.core.unit import Unit
+from workbench.frontend.libclang import api, device_code, functions, layout, messages
 from workbench.frontend.libclang.places import Places
 from workbench.frontend.libclang.syntax import Copier
 from workbench.frontend.result import Parse
@@ -66,7 +65,7 @@ class Parser:
             if kind == "variable" and attributes & {"device", "constant"} and "shared" not in attributes
             if cursor.semantic_parent.kind in (api.Kind.TRANSLATION_UNIT, api.Kind.NAMESPACE, api.Kind.LINKAGE_SPEC)
         ]
-        host_diagnostics, has_main = host.result() if host else ([], False)
+        host_diagnostics, has_main, host_functions = host.result() if host else ([], False, [])
         if all(d.group != _UNKNOWN_GROUP for d in diagnostics):  # no flag may hide that another is misspelt
             diagnostics += (d for d in offered.result() if d.group == _UNKNOWN_GROUP)
         result = Parse(
@@ -75,6 +74,7 @@ class Parser:
             sources=tuple(dict.fromkeys([unit.source, *(file.source for file in included if file.is_users)])),
             kernels=tuple(_kernels(unit, parsed, copier, places)),
             variables=tuple(variables),
+            functions=tuple(host_functions),
             has_main=has_main,
             rows=rows,
         )
@@ -88,11 +88,9 @@ class Parser:
 
 
 def _kernels(unit: Unit, parsed: cindex.TranslationUnit, copier: Copier, places: Places) -> list[Signature]:
-    if unit.instance:
-        appended = (cursor for cursor in parsed.cursor.get_children() if cursor.spelling == INSTANCE_FUNCTION)
-        mentioned = (c.referenced for f in appended for c in f.walk_preorder() if c.kind == api.Kind.DECL_REF_EXPR)
-        functions = (cursor for cursor in mentioned if cursor.kind == api.Kind.FUNCTION_DECL)
-        return [layout.signature(cursor, places, unit.instance) for cursor in itertools.islice(functions, 1)]
+    instance = functions.instance_of(parsed) if unit.instance else None
+    if unit.instance and (instance is None or functions.is_kernel(instance)):
+        return [] if instance is None else [layout.signature(instance, places, unit.instance)]
     return [
         layout.signature(cursor, places)
         for cursor, kind, attributes in copier.written
@@ -100,14 +98,14 @@ def _kernels(unit: Unit, parsed: cindex.TranslationUnit, copier: Copier, places:
     ]
 
 
-def _parse_for_host(unit: Unit, flags: tuple[str, ...]) -> tuple[list[Diagnostic], bool]:
-    """The diagnostics of the host's side, and whether the source defines `main` there."""
+def _parse_for_host(unit: Unit, flags: tuple[str, ...]) -> tuple[list[Diagnostic], bool, list[HostSignature]]:
+    """The diagnostics of the host's side, whether the source defines `main` there, and its other functions."""
     parsed, places = _translate(unit, "host", flags)
-    scopes = [parsed.cursor, *(each for each in parsed.cursor.get_children() if each.kind == api.Kind.LINKAGE_SPEC)]
-    functions = (each for scope in scopes for each in scope.get_children() if each.kind == api.Kind.FUNCTION_DECL)
-    files = (places.of(each.location).file for each in functions if each.spelling == "main" and each.is_definition())
+    defined = list(functions.defined(parsed.cursor, places))
+    files = (places.of(each.location).file for each in defined if api.qualified_name(each) == "main")
     has_main = any(file and file.source == unit.source for file in files)
-    return [messages.convert(found, places) for found in parsed.diagnostics], has_main
+    signatures = functions.signatures(unit, parsed, defined, places)
+    return [messages.convert(found, places) for found in parsed.diagnostics], has_main, signatures
 
 
 def _diagnose(unit: Unit, side: dialects.Side, flags: tuple[str, ...]) -> list[Diagnostic]:

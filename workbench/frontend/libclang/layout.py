@@ -29,8 +29,13 @@ _SCALAR_OF = {TypeKind[kind].value: name for name, kinds in _SCALARS.items() for
 _PLAIN_PACKETS = {"char": "char", "bool": "bool", "half": "float16", "float": "float32", "double": "float64"}
 _PLAIN_PACKETS |= {"signed char": "int8", "short": "int16", "int": "int32", "long": "int64", "unsigned char": "uint8"}
 _PLAIN_PACKETS |= {f"unsigned {name}": f"u{_PLAIN_PACKETS[name]}" for name in ("short", "int", "long")}
-# Classes that wrap one number, by their name without template arguments.
-_NUMBER_CLASSES = {"__half": "float16", "__nv_bfloat16": "bfloat16"}
+# Classes that wrap one number, by their qualified names.
+_NUMBER_CLASSES = {
+    "__half": "float16",
+    "__nv_bfloat16": "bfloat16",
+    "c10::Half": "float16",
+    "c10::BFloat16": "bfloat16",
+}
 _TEMPLATE_PARAMETERS = (
     Kind.TEMPLATE_TYPE_PARAMETER,
     Kind.TEMPLATE_NON_TYPE_PARAMETER,
@@ -47,7 +52,7 @@ def signature(kernel: Cursor, places: Places, name: str | None = None) -> Signat
     types = passed.argument_types() if passed.kind == TypeKind.FUNCTIONPROTO else ()
     pattern = kernel.specialized_template  # an instance has no default arguments until one is used
     written = children if pattern is None else pattern.get_children()
-    defaults = {c.spelling: _default(c) for c in written if c.kind == Kind.PARM_DECL}
+    defaults = {c.spelling: default_of(c) for c in written if c.kind == Kind.PARM_DECL}
     parameters = tuple(
         Parameter(cursor.spelling, _passed(cursor, type), defaults.get(cursor.spelling))
         for cursor, type in zip(declared, types, strict=True)
@@ -68,16 +73,16 @@ def signature(kernel: Cursor, places: Places, name: str | None = None) -> Signat
 
 def variable(cursor: Cursor) -> Variable:
     is_managed = syntax.is_managed(cursor.get_children())
-    return Variable(api.qualified_name(cursor), cursor.mangled_name, _describe(cursor.type), is_managed)
+    return Variable(api.qualified_name(cursor), cursor.mangled_name, describe(cursor.type), is_managed)
 
 
 def _passed(parameter: Cursor, type: cindex.Type) -> CType:
-    described = _describe(type, spelling=parameter.type.spelling)
+    described = describe(type, spelling=parameter.type.spelling)
     if type.kind != TypeKind.PIPE:
         return described
     # libclang does not give a pipe's packet type, except as a name that the declaration mentions.
     if named := [child.type for child in parameter.get_children() if child.kind == Kind.TYPE_REF]:
-        return replace(described, kind="pipe", size=8, element=_describe(named[-1]))
+        return replace(described, kind="pipe", size=8, element=describe(named[-1]))
     word = type.spelling.partition("pipe ")[2]
     scalar = _PLAIN_PACKETS.get(word.removeprefix("const "), "")
     packet = (
@@ -86,7 +91,7 @@ def _passed(parameter: Cursor, type: cindex.Type) -> CType:
     return replace(described, kind="pipe", size=8, element=packet)
 
 
-def _default(parameter: Cursor) -> int | float | None:
+def default_of(parameter: Cursor) -> int | float | None:
     children = list(parameter.get_children())  # the length of `int a[8]` is among them too
     has_default = children and any(token.spelling == "=" for token in parameter.get_tokens())
     return api.evaluate(children[-1]) if has_default else None
@@ -97,7 +102,7 @@ def _template_parameter(cursor: Cursor) -> TemplateParameter:
     return TemplateParameter(cursor.spelling, cursor.kind == Kind.TEMPLATE_TYPE_PARAMETER, optional)
 
 
-def _describe(written: cindex.Type, enclosing: frozenset[str] = frozenset(), spelling: str = "") -> CType:
+def describe(written: cindex.Type, enclosing: frozenset[str] = frozenset(), spelling: str = "") -> CType:
     """The layout of a type.
 
     `enclosing` holds the records that are being described, so that a linked list has an end.
@@ -115,16 +120,16 @@ def _describe(written: cindex.Type, enclosing: frozenset[str] = frozenset(), spe
         pointee = type.get_pointee()
         is_local = re.search(r"\b__local\b", pointee.spelling.rpartition("*")[2])
         return CType(
-            "local" if is_local else "pointer", spelling, size, const=const, element=_describe(pointee, enclosing)
+            "local" if is_local else "pointer", spelling, size, const=const, element=describe(pointee, enclosing)
         )
     if kind in (TypeKind.CONSTANTARRAY.value, TypeKind.EXTVECTOR.value, TypeKind.VECTOR.value):
-        element = _describe(type.element_type, enclosing)
+        element = describe(type.element_type, enclosing)
         return CType("array", spelling, size, const=const, element=element, count=type.element_count)
     if position := re.fullmatch(r"(?:const |volatile )*type-parameter-0-(\d+)", type.spelling):
         return CType("template", spelling, const=const, count=int(position[1]))
     if kind == TypeKind.RECORD.value and size:
         declaration = type.get_declaration()
-        if scalar := _NUMBER_CLASSES.get(declaration.spelling):
+        if scalar := _NUMBER_CLASSES.get(api.qualified_name(declaration)):
             return CType("scalar", spelling, size, scalar, const)
         if type.spelling not in enclosing and (fields := _fields(type, enclosing | {type.spelling})) is not None:
             is_union = declaration.kind == Kind.UNION_DECL
@@ -143,7 +148,7 @@ def _fields(record: cindex.Type, enclosing: frozenset[str]) -> list[Field] | Non
     for name, bits, cursor in members:
         if bits < 0 or cursor.is_bitfield():
             return None
-        type = _describe(cursor.type, enclosing)
+        type = describe(cursor.type, enclosing)
         if name.isidentifier():
             fields.append(Field(name, bits // 8, type))
         elif type.kind == "opaque":

@@ -21,7 +21,7 @@ _NAME = re.compile(r"(?<![\w.])(?<!->)[^\W\d]\w*")
 _STANDARD_NAME = re.compile(r"(?<![\w:])(?:::)?std::\w+")
 _REFERENCES = {Kind.DECL_REF_EXPR, Kind.TYPE_REF, Kind.TEMPLATE_REF, Kind.NAMESPACE_REF, Kind.OVERLOADED_DECL_REF}
 _ALIASES = {Kind.TYPEDEF_DECL, Kind.TYPE_ALIAS_DECL, Kind.TYPE_ALIAS_TEMPLATE_DECL}
-_HOST_LIBRARIES = ("std::", "thrust::")
+_HOST_LIBRARIES = ("std::", "thrust::", "at::Tensor", "c10::ScalarType", "c10::TensorOptions")
 
 
 @dataclass

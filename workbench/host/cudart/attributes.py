@@ -37,6 +37,9 @@ def of(target: Target) -> dict[str, int]:
         "TotalConstantMemory": 64 * KIB,
         "MaxPitch": 2**31 - 1,
         "TextureAlignment": 512,
+        "TexturePitchAlignment": 32,
+        "MaxPersistingL2CacheSize": 768 * KIB if target.version >= 80 else 0,
+        "MaxAccessPolicyWindowSize": 128 * 1024 * KIB if target.version >= 80 else 0,
         "ClockRate": 1_000_000,  # in kHz: a kernel's `clock()` counts nanoseconds
         # Programs divide by these, so they are plausible and not 0.
         "MemoryClockRate": 1_000_000,

@@ -89,18 +89,20 @@ class Copier:
         self._define(destination, width, rows, origin)
         return self._made({origin: Touch.READ, destination: Touch.WRITE}, width, rows)
 
-    def fill(self, to: int, pitch: int, value: int, width: int, rows: int) -> Transfer:
+    def fill(self, to: int, pitch: int, pattern: bytes, width: int, rows: int) -> Transfer:
         if not width or not rows:
             return Transfer(Footprint(), ())
         side = self._side("destination", to, pitch, width, rows)
         if side.is_pageable:
             raise Failure("InvalidValue", "its destination is host memory", "fill that with `memset`")
         for row in range(rows):
-            if side.block:
-                ctypes.memset(self._base + side.offset + row * pitch, value, width)
-                continue
-            for done in range(0, width, SCRATCH_BYTES):
-                self._channel.write(to + row * pitch + done, bytes([value % 256]) * min(SCRATCH_BYTES, width - done))
+            if side.block and len(pattern) == 1:
+                ctypes.memset(self._base + side.offset + row * pitch, pattern[0], width)
+            elif side.block:
+                start = side.offset + row * pitch
+                self._channel.memory[start : start + width] = pattern * (width // len(pattern))
+            else:
+                self._channel.write(to + row * pitch, pattern * (width // len(pattern)))
         self._define(side, width, rows)
         return self._made({side: Touch.WRITE}, width, rows)
 
@@ -131,6 +133,7 @@ class Copier:
     def _check_written(self, origin: Side, destination: Side, width: int, rows: int) -> None:
         """Reports a copy that brings the host device memory which nothing has written."""
         block, is_to_host = origin.block, not destination.block or destination.block.kind is Kind.PINNED
+        is_to_host |= bool(destination.block and destination.block.is_argument)
         if not (self.reports_unwritten and is_to_host and block and block.defined):
             return None
         length, count = (width * rows, 1) if origin.pitch == width else (width, rows)

@@ -1,7 +1,6 @@
 """A program's kernels and variables, and their launches."""
 
 import functools
-import struct
 from dataclasses import dataclass, replace
 
 from workbench.core.diagnostics import Diagnostic
@@ -57,7 +56,7 @@ class Kernels:
     def __init__(self, plan: Plan, channel: Channel, lines: LineTable) -> None:
         self._plan, self._channel, self._lines = plan, channel, lines
         self.context = Context(plan.work, first_slot=FIRST_DEVICE_SLOT, lets_warps_meet=plan.lets_warps_meet)
-        self.modules = [self.context.load(binary) for binary in plan.binaries]
+        self.modules = {number: self.context.load(binary) for number, binary in plan.binaries.items()}
         self.memory = Memory(channel, self.context, lines)
         self.mirrors: list[Mirror] = []
         self.by_stub: dict[int, RegisteredKernel] = {}
@@ -69,7 +68,7 @@ class Kernels:
         self.reset_variables()
 
     def reset_variables(self) -> None:
-        for module in self.modules:
+        for module in self.modules.values():
             for slot, variable in module.variables.items():
                 if variable.is_state:
                     block = self.memory.blocks.get(slot) or self.memory.place(Kind.VARIABLE, slot, variable.size)
@@ -83,7 +82,7 @@ class Kernels:
         if slot is None or slot not in self.memory.blocks:
             return
         block = self.by_shadow[shadow] = self.memory.blocks[slot]
-        if symbol.partition("__static__")[0] in module.binary.managed:  # `-rdc` gives a static variable that suffix
+        if symbol in module.binary.managed:
             self.mirrors.append(Mirror(range(shadow, shadow + block.size), block, is_known=True))
             self._channel.order(Order.COPY_IN, shadow, block.offset, block.size)
 
@@ -105,19 +104,18 @@ class Kernels:
         running = self._running
         return running and Advancing(running[0], self.context.finished_blocks / running[1])
 
-    def launch(self, kernel: RegisteredKernel, geometry: Geometry, arguments: int, stack: Stack) -> Outcome:
+    def launch(self, kernel: RegisteredKernel, geometry: Geometry, values: list[bytearray], stack: Stack) -> Outcome:
         geometry = geometry._replace(cooperative=kernel.entry.synchronizes_grid)
-        self._require_shape(kernel, geometry)
-        values = self._arguments(kernel, arguments)
         self.synchronize_mirrors(Order.COPY_OUT)
-        self._note_element_sizes(kernel, values)
+        self._note_arguments(kernel, values)
         self._choose_footprints(geometry)
         name = bare_name(kernel.symbol)
         try:
             self._running = name, geometry.blocks
             call = KernelCall(kernel.module, kernel.symbol, geometry, values, names=_names(kernel, values))
             if self._profiler and self._plan.profiling:
-                self._profiler.announce(call, name, self._plan.profiling.subjects[self.modules.index(kernel.module)])
+                number = next(number for number, module in self.modules.items() if module is kernel.module)
+                self._profiler.announce(call, name, self._plan.profiling.subjects[number])
             outcome = self.context.launch(call)
         except LaunchError as error:
             raise Failure("CooperativeLaunchTooLarge", str(error)) from None
@@ -152,10 +150,14 @@ class Kernels:
                 return start + distance, end + distance, touches
         return span
 
-    def _note_element_sizes(self, kernel: RegisteredKernel, values: list[bytearray]) -> None:
+    def _note_arguments(self, kernel: RegisteredKernel, values: list[bytearray]) -> None:
         for address, (_, size) in _names(kernel, values).items():
             if block := self.memory.find(address):
                 block.widest_element = max(block.widest_element, size)
+        for value in values:
+            for word in memoryview(value)[: len(value) // 8 * 8].cast("Q"):
+                if block := self.memory.find(word):
+                    block.was_passed = True
 
     def _choose_footprints(self, geometry: Geometry) -> None:
         """A large launch in a program without streams can conflict only with the host, and so lists less."""
@@ -164,7 +166,7 @@ class Kernels:
         for block in self.memory.blocks.values():
             block.has_footprint = lists_all or block.kind in (Kind.MANAGED, Kind.PINNED) or block in mirrored
 
-    def _require_shape(self, kernel: RegisteredKernel, geometry: Geometry) -> None:
+    def require_shape(self, kernel: RegisteredKernel, geometry: Geometry) -> None:
         target = self._plan.target
         for what, shape in (("grid", geometry.grid), ("block", geometry.block)):
             if 0 in shape:
@@ -183,10 +185,10 @@ class Kernels:
         usual = self._plan.target.static_shared_bytes - kernel.entry.static_shared_bytes
         return usual if kernel.most_dynamic_shared is None else kernel.most_dynamic_shared
 
-    def _arguments(self, kernel: RegisteredKernel, table: int) -> list[bytearray]:
+    def arguments(self, kernel: RegisteredKernel, table: int) -> list[bytearray]:
+        """The bytes of a launch's arguments, given the program's table of their addresses."""
         sizes = [parameter.size for parameter in kernel.module.code.functions[kernel.symbol].parameters]
-        addresses = struct.unpack(f"<{len(sizes)}Q", self._channel.read(table, 8 * len(sizes)))
-        values = [bytearray(self._channel.read(*pair)) for pair in zip(addresses, sizes, strict=True)]
+        values = self._channel.gather(table, sizes)
         for value in values if self.mirrors else ():
             words = memoryview(value)[: len(value) // 8 * 8].cast("Q")
             for index, word in enumerate(words):

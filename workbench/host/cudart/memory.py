@@ -14,7 +14,8 @@ from workbench.core.diagnostics import Diagnostic
 from workbench.devices.cpu import layout
 from workbench.devices.cpu.context import Context
 from workbench.devices.cpu.regions import Region, address_of
-from workbench.host.channel import MEMORY_BYTES, RESERVED_BYTES, Channel, Order, Stack
+from workbench.errors import LaunchError
+from workbench.host.channel import MEMORY_BYTES, Channel, Order, Stack
 from workbench.host.cudart.failure import Failure
 from workbench.host.lines import LineTable
 from workbench.system import machine
@@ -50,6 +51,14 @@ class Block(Region):
     """The size of the largest type as which a kernel has been given it."""
     rows: tuple[int, int] | None = None
     """The width and the pitch, if it is from `cudaMallocPitch`."""
+    is_argument: bool = False
+    """Whether it holds an array that Python has passed to a host function."""
+    is_mapped: bool = False
+    """Whether the host can reach it."""
+    used_by_host: Stack | None = None
+    """The place where host code first used it, if it was not mapped until then."""
+    was_passed: bool = False
+    """Whether a kernel has had a pointer to it among its arguments."""
 
     def define(self, start: int, size: int) -> None:
         if size == self.size:
@@ -79,7 +88,7 @@ class Memory:
         self.blocks = cast(dict[int, Block], context.regions)
         """The allocations that kernels see, by slot, with the latest that were freed."""
         self.used = 0
-        self._end = RESERVED_BYTES
+        self._end = channel.first_free
         self._spare_offsets: defaultdict[int, list[int]] = defaultdict(list)
         self._host_slots = deque(range(layout.GRID_SLOT + 1, layout.LAST_HOST_SLOT))
         self._freed: deque[Block] = deque()
@@ -95,20 +104,37 @@ class Memory:
             )
         return block
 
-    def allocate(self, kind: Kind, size: int, stack: Stack) -> Block:
+    def allocate(self, kind: Kind, size: int, stack: Stack, is_mapped: bool = True) -> Block:
+        """Unless managed memory `is_mapped`, it is followed as device memory is, until `map` hands it to the host."""
         if size > CAPACITY - self.used:
             raise Failure("MemoryAllocation", f"it asks for {size:,} bytes, and {CAPACITY - self.used:,} are free")
         self.used += size
-        if kind is Kind.DEVICE:
-            block = self.place(kind, self._device_slot(), size)
-            block.defined = mmap.mmap(-1, size)
-        elif slot := self._host_slot():
+        if slot := self._device_slot() if kind is Kind.DEVICE else self._host_slot():
             block = self.place(kind, slot, size)
-            self._channel.order(Order.MAP, block.start, block.offset, size)
+            if kind is not Kind.DEVICE and is_mapped:
+                self.map(block)
+            else:
+                block.defined = mmap.mmap(-1, size)
         else:
             block = self._from_pool(kind, size)
         block.allocated = stack
         return block
+
+    def adopt(self, size: int, offset: int) -> Block:
+        """Makes managed memory of an array that lies in the shared memory already. The host cannot reach it yet."""
+        if not (slot := self._host_slot()):
+            raise LaunchError(
+                f"the CPU device gives a host function {layout.LAST_HOST_SLOT - layout.GRID_SLOT - 1} arrays"
+            )
+        self._context.add(block := self._block(Kind.MANAGED, layout.slot_start(slot), size, offset))
+        block.is_argument = True
+        return block
+
+    def map(self, block: Block) -> None:
+        """Lets the host reach a block. Nothing then tells which of its bytes have been written."""
+        block.is_mapped, block.defined = True, None
+        if block.size:
+            self._channel.order(Order.MAP, block.start, block.offset, block.size)
 
     def mirror(self, size: int) -> Block:
         """Allocates a copy of host memory that kernels may use."""
@@ -144,7 +170,7 @@ class Memory:
             if all(each.freed is not None for each in self._pooled.values()):
                 self._pool_end = 0
             return
-        if block.kind is not Kind.DEVICE:
+        if block.is_mapped:
             self._channel.order(Order.UNMAP, block.start, 0, block.size)
         self._channel.memory.madvise(mmap.MADV_REMOVE, block.offset, _room(block.size))
         self._spare_offsets[_room(block.size)].append(block.offset)
@@ -170,13 +196,14 @@ class Memory:
         """The host can map only so many slots. Further allocations share the last, and so one bounds check."""
         if not (pool := self.blocks.get(layout.LAST_HOST_SLOT)):
             pool = self.place(Kind.MANAGED, layout.LAST_HOST_SLOT, _POOL_BYTES)
-            self._channel.order(Order.MAP, pool.start, pool.offset, pool.size)
+            self.map(pool)
         if not self._pool_end:
             self._pooled.clear()
         at, self._pool_end = self._pool_end, ptx.align(self._pool_end + size, 256)
         if self._pool_end > pool.size:
             raise Failure("MemoryAllocation", "the CPU device has no room for more managed or pinned allocations")
         self._pooled[pool.start + at] = self._block(kind, pool.start + at, size, pool.offset + at)
+        self._pooled[pool.start + at].is_mapped = True
         return self._pooled[pool.start + at]
 
 

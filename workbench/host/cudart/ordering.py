@@ -39,6 +39,8 @@ class Ordering:
         self.pending: list[Operation] = []
         """The latest operations that the host has not waited for, oldest first."""
         self.non_blocking: set[int] = set()
+        self.branches: set[int] = set()
+        """The streams that stand for a graph's parallel branches."""
         self._host: Clock = {}
         self._streams: defaultdict[int, Clock] = defaultdict(dict)
         self._events: dict[int, Clock] = {}

@@ -26,15 +26,18 @@ class SynchronizationChecker:
         """Queues the call that is being answered on a stream, and reports a conflict with another."""
         operation = Operation(what, stream, self._server.stack, footprint if self._is_on else Footprint())
         if not (found := self.ordering.issue(operation)):
-            return
+            return None
         earlier, conflict = found
+        if self.ordering.branches & {earlier.stream, operation.stream}:
+            advice = "nothing in the graph orders the two; make one node depend on the other"
+            return self._report(what, earlier, conflict, f"{earlier.what}, on another branch,", advice)
         advice = (
             f"put both on one stream, or call `{self._prefix}EventRecord` after the first "
             f"and `{self._prefix}StreamWaitEvent` before the second"
         )
         if LEGACY in (earlier.stream, operation.stream):
             advice = f"a non-blocking stream and the default stream do not wait for each other; {advice}"
-        self._report(what, earlier, conflict, f"{earlier.what}, on another stream,", advice)
+        return self._report(what, earlier, conflict, f"{earlier.what}, on another stream,", advice)
 
     def protect(self) -> None:
         """Brings the host's protected pages up to date, before it goes on."""

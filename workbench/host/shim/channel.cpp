@@ -39,6 +39,17 @@ bool print(Word offset, Word size) {
     return true;
 }
 
+// The shared memory starts with a size for each address in the program's table. The values go after those.
+bool gather(Word table, Word count) {
+    Word sizes[count], addresses[count], offset = sizeof sizes;
+    if (!copy({Order::COPY_IN, Word(sizes), 0, sizeof sizes, 1})) return false;
+    if (!copy({Order::COPY_OUT, table, offset, sizeof addresses, 1})) return false;
+    memcpy(addresses, reinterpret_cast<void*>(table), sizeof addresses);
+    for (Word i = 0; i < count; offset += sizes[i++])
+        if (!copy({Order::COPY_OUT, addresses[i], offset, sizes[i], 1})) return false;
+    return true;
+}
+
 bool obey(const Order& order) {
     void* address = reinterpret_cast<void*>(order.address);
     switch (order.kind) {
@@ -48,6 +59,7 @@ bool obey(const Order& order) {
     case Order::PRINT: return print(order.offset, order.size);
     case Order::PROTECT: return protect(order);
     case Order::LOCATE: return locate(order);
+    case Order::GATHER: return gather(order.address, order.rows);
     default: return copy(order);
     }
 }
@@ -63,6 +75,20 @@ ssize_t write_error(void*, const char* text, size_t size) {
     ssize_t written = syscall(SYS_write, STDERR_FILENO, text, size);
     wait_until_read(STDERR_FILENO);
     return written < 0 ? 0 : written;
+}
+
+// Says so before a read that would find no input, so that a notebook can ask for some.
+ssize_t read_input(void*, char* text, size_t size) {
+    int unread = 0;
+    if (ioctl(STDIN_FILENO, FIONREAD, &unread) != 0 || !unread) {
+        wait_until_read(STDOUT_FILENO);
+        call("awaits_input");
+    }
+    return syscall(SYS_read, STDIN_FILENO, text, size);
+}
+
+int seek_input(void*, off64_t* offset, int whence) {
+    return (*offset = lseek(STDIN_FILENO, *offset, whence)) < 0 ? -1 : 0;
 }
 
 // An address with high bits set faults without saying which it was, so the registers go along.
@@ -81,6 +107,8 @@ void set_up() {
     cookie_io_functions_t functions = {nullptr, write_error, nullptr, nullptr};
     stderr = fopencookie(nullptr, "w", functions);
     stderr->_fileno = STDERR_FILENO;
+    stdin = fopencookie(nullptr, "r", {read_input, nullptr, seek_input, nullptr});
+    stdin->_fileno = STDIN_FILENO;
     setvbuf(stdout, nullptr, _IONBF, 0);
     setvbuf(stderr, nullptr, _IONBF, 0);
 
@@ -95,7 +123,7 @@ void set_up() {
         sigaction(number, &action, nullptr);
 }
 
-// Before the C++ library takes hold of `stderr`.
+// Before the C++ library takes hold of `stdin` and `stderr`.
 __attribute__((section(".preinit_array"), used)) void (*const first_of_all)() = set_up;
 
 // The first `backtrace` loads a library, which it could not do after a crash inside `malloc`.
@@ -148,3 +176,9 @@ Word exchange(const char* name, const Word (&words)[WORDS]) {
 }
 
 } // namespace gpukernel
+
+// The C++ library's streams may go past `stdin`.
+extern "C" __attribute__((weak)) ssize_t read(int file, void* buffer, size_t size) {
+    if (file == STDIN_FILENO) return gpukernel::read_input(nullptr, static_cast<char*>(buffer), size);
+    return syscall(SYS_read, file, buffer, size);
+}

@@ -8,11 +8,11 @@
 namespace gpukernel {
 
 typedef uint64_t Word;
-const int WORDS = 20;
+const int WORDS = 24;
 
 // What the other side asks of the program. `address` is in the program, and `offset` in the shared memory.
 struct Order {
-    enum : Word { RETURN, COPY_IN, COPY_OUT, PRINT, MAP, UNMAP, PROTECT, LOCATE } kind;
+    enum : Word { RETURN, COPY_IN, COPY_OUT, PRINT, MAP, UNMAP, PROTECT, LOCATE, GATHER } kind;
     Word address, offset, size, rows, address_pitch, offset_pitch;
 };
 

@@ -1,17 +1,9 @@
 // The runtime calls that take or fill NVIDIA's structures, or call back. They put these into words for Python.
 #include "errors.h"
 
-#include <cuda_runtime_api.h>
-#include <string.h>
-
-using gpukernel::call;
+using namespace gpukernel;
 
 namespace {
-
-template <class... Arguments>
-cudaError_t checked(const char* name, Arguments... arguments) {
-    return cudaError_t(gpukernel::checked(name, arguments...));
-}
 
 struct Configuration {
     dim3 grid, block;
@@ -53,7 +45,14 @@ cudaError_t fill_layers(const char* name, cudaPitchedPtr array, int value, cudaE
     return error;
 }
 
-cudaError_t copy_layers(const char* name, const cudaMemcpy3DParms& copy, cudaStream_t stream) {
+// In an array, positions and widths count texels.
+cudaError_t copy_layers(const char* name, cudaMemcpy3DParms copy, cudaStream_t stream) {
+    size_t texel = 1;
+    if (copy.srcArray) copy.srcPtr = rows_of(copy.srcArray, texel);
+    copy.srcPos.x *= texel;
+    if (copy.dstArray) copy.dstPtr = rows_of(copy.dstArray, texel);
+    if (copy.dstArray) copy.dstPos.x *= texel;
+    copy.extent.width *= texel;
     cudaError_t error = cudaSuccess;
     for (size_t z = 0; z < copy.extent.depth && !error; ++z)
         error =
@@ -68,22 +67,6 @@ cudaError_t copy_layers(const char* name, const cudaMemcpy3DParms& copy, cudaStr
 } // namespace
 
 extern "C" {
-
-// What clang's host code calls. The "GPU binary" that it embeds holds only the number of the source.
-
-void* __cudaRegisterFatBinary(const char* const* wrapper) {
-    return reinterpret_cast<void*>(*reinterpret_cast<const size_t*>(wrapper[1]));
-}
-void __cudaRegisterFatBinaryEnd(void*) {}
-void __cudaUnregisterFatBinary(void*) {}
-void __cudaRegisterSurface() {}
-void __cudaRegisterTexture() {}
-void __cudaRegisterFunction(void* source, void* stub, char*, const char* symbol) {
-    call("register_kernel", stub, symbol, strlen(symbol), source);
-}
-void __cudaRegisterVar(void* source, void* shadow, char*, const char* symbol) {
-    call("register_variable", shadow, symbol, strlen(symbol), source);
-}
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) {
     configurations[depth++ % 16] = {grid, block, shared_bytes, stream};
@@ -131,6 +114,7 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t call
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
+    if (call("is_captured", stream) == 1) return checked("capture_callback", stream, function, data);
     cudaError_t error = cudaStreamSynchronize(stream);
     if (!error) function(data);
     return error;
@@ -201,6 +185,9 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* p, int device) {
     PROPERTY(totalConstMem, TotalConstantMemory);
     PROPERTY(memPitch, MaxPitch);
     PROPERTY(textureAlignment, TextureAlignment);
+    PROPERTY(texturePitchAlignment, TexturePitchAlignment);
+    PROPERTY(persistingL2CacheMaxSize, MaxPersistingL2CacheSize);
+    PROPERTY(accessPolicyMaxWindowSize, MaxAccessPolicyWindowSize);
     PROPERTY(memoryBusWidth, GlobalMemoryBusWidth);
     PROPERTY(l2CacheSize, L2CacheSize);
     PROPERTY(asyncEngineCount, AsyncEngineCount);

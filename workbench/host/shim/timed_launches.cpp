@@ -69,6 +69,10 @@ cudaError_t timed(const void* kernel, dim3 grid, dim3 block, cudaStream_t stream
 
 } // namespace
 
+namespace gpukernel {
+void report_launches() { report_all(); }
+} // namespace gpukernel
+
 extern "C" {
 
 void __real___cudaRegisterFunction(void*, const char*, char*, const char*, int, void*, void*, void*, void*, void*);

@@ -62,8 +62,10 @@ bool lets_through(int number, const siginfo_t& information, greg_t* registers) {
         registers[REG_EFL] &= ~TRAP_FLAG;
         return true;
     }
-    if (number != SIGSEGV || information.si_code != SEGV_ACCERR || !watched_process) return false;
+    if (number != SIGSEGV) return false;
     Word address = Word(information.si_addr);
+    if (information.si_code == SEGV_MAPERR) return call("host_maps", address) == 1; // a tensor, at its first use
+    if (information.si_code != SEGV_ACCERR || !watched_process) return false;
     const char* instruction = reinterpret_cast<const char*>(registers[REG_RIP]);
     if (address == Word(instruction)) return false;
     Protection page = {address & -PAGE, (address & -PAGE) + PAGE, OPEN};

@@ -27,6 +27,7 @@ _USES = {
     Use.ADDRESS: "takes an address from it",
     Use.PRINT: "prints it",
     Use.PRODUCT: "gives it to the tensor cores",
+    Use.SAMPLE: "reads it through a texture or surface",
 }
 
 # The group, the message, the label and the help of the faults that concern no memory.
@@ -64,6 +65,30 @@ _PLAIN_FAULTS = {
         "in {who}",
         "a GPU has atomics only for global and {t.shared} memory; no other {t.thread} can see this variable",
     ),
+    Kind.STUCK_BARRIER: (
+        "barrier-divergence",
+        "waits at barrier {operands[0]} for {t.thread}s that never come",
+        "{who} waits for {operands[1]}, and {size} have arrived",
+        "a barrier has a number from 0 to 15, and counts 32 {t.thread}s for each {t.warp} that arrives or waits there",
+    ),
+    Kind.BAD_FREE: (
+        "out-of-bounds",
+        "frees what is not a live block of the heap",
+        "in {who}",
+        "free each block once, by the pointer that `malloc` or `new` gave in a kernel",
+    ),
+    Kind.BAD_HANDLE: (
+        "out-of-bounds",
+        "uses a texture or surface object that was never created, or has been destroyed",
+        "in {who}",
+        "on the CPU device, host code of the same program or host function must create it",
+    ),
+    Kind.OUTSIDE_SURFACE: (
+        "out-of-bounds",
+        "reaches outside a surface",
+        "{who} is at byte {operands[0]} of row {operands[1]}",
+        "the first coordinate counts bytes; guard the access, or give it `cudaBoundaryModeZero`",
+    ),
     Kind.PARTIAL_WARP: (
         "barrier-divergence",
         "uses the tensor cores with only part of a {t.warp}",
@@ -84,6 +109,7 @@ class Reporter:
     def fault(self, finding: Finding, is_count_complete: bool) -> Diagnostic:
         if finding.kind in _PLAIN_FAULTS:
             words = {"t": self.terms, "who": self._who(finding.own), "text": finding.text.decode(errors="replace")}
+            words |= {"operands": finding.operands, "size": finding.size}
             group, message, label, advice = (text and text.format(**words) for text in _PLAIN_FAULTS[finding.kind])
             error = Diagnostic("error", group, message or "", label=label, help=advice)
             if finding.kind in (Kind.BARRIER_DIVERGENCE, Kind.WARP_DIVERGENCE):
@@ -142,7 +168,12 @@ class Reporter:
         advice = None
         if array.dynamic and offset >= 0:
             advice = f"the launch gives it {array.size} bytes: its third value counts bytes, not elements"
-        elif offset >= 0 and finding.own.block and not array.symbol and array.start > layout.LOCAL_WINDOW + NEAR:
+        elif (
+            offset >= 0
+            and finding.own.block
+            and not array.symbol
+            and layout.PARAMETER_SLOT < array.slot < layout.FIRST_HEAP_SLOT
+        ):
             cause = f"the {self.terms.grid} has more {self.terms.thread}s than the array has elements"
             advice = f"if {cause}, guard the access with `if (i < n)`"
         return Diagnostic(
@@ -230,6 +261,8 @@ class Reporter:
         if finding.kind == Kind.AWAITED_COPY:
             message = f"reads {array} before its asynchronous copy has been waited for"
             advice = f"commit the copy and wait for it, then {t.barrier} if other {t.thread}s are to read it"
+        elif array.slot >= layout.FIRST_HEAP_SLOT:
+            advice = "`malloc` and `new` do not clear memory; fill it first"
         elif array.is_shared:
             advice = f"{t.shared} memory starts as rubbish, not as zeros; fill all that is read, then {t.barrier}"
         label, notes = self._act(finding.own, cell), (*self._use(finding), *array.notes())

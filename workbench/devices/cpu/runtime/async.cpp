@@ -31,6 +31,20 @@ void land(Warp& warp, Mask lanes, const Copies::Copy& copy) {
     write<u32, N>(warp, lanes, copy.site, copy.destinations, reinterpret_cast<const Parts<Lanes<u32>, N>&>(copy.words));
 }
 
+// Completes the groups before the one that is `ahead` of the next to be committed.
+void land_groups(Warp& warp, Mask active, s32 ahead) {
+    Copies& copies = copies_of(warp);
+    u64 kept = 0;
+    for (Copies::Copy& copy : copies.started) {
+        if (Mask due = copy.lanes & active & where(Lanes<s32>(copy.group - copies.committed) < ahead)) {
+            (copy.word_count == 1 ? land<1> : copy.word_count == 2 ? land<2> : land<4>)(warp, due, copy);
+            copy.lanes &= ~due;
+        }
+        if (copy.lanes) copies.started.items[kept++] = copy;
+    }
+    copies.started.size = kept;
+}
+
 } // namespace
 
 template <int N>
@@ -64,18 +78,9 @@ void commit_copies(Warp& warp, Mask active) {
     committed = select(active, committed + 1, committed);
 }
 
-void await_copies(Warp& warp, Mask active, u32 pending) {
-    Copies& copies = copies_of(warp);
-    u64 kept = 0;
-    for (Copies::Copy& copy : copies.started) {
-        if (Mask due = copy.lanes & active & where(copy.group + pending < copies.committed)) {
-            (copy.word_count == 1 ? land<1> : copy.word_count == 2 ? land<2> : land<4>)(warp, due, copy);
-            copy.lanes &= ~due;
-        }
-        if (copy.lanes) copies.started.items[kept++] = copy;
-    }
-    copies.started.size = kept;
-}
+void await_copies(Warp& warp, Mask active, u32 pending) { land_groups(warp, active, -s32(pending)); }
+
+void land_all_copies(Warp& warp, Mask active) { land_groups(warp, active, 1); }
 
 void drop_copies(Warp& warp) {
     if (!warp.copies) return;

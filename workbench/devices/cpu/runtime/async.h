@@ -13,4 +13,7 @@ void commit_copies(Warp& warp, Mask active);
 // Completes all committed groups but the latest `pending`.
 void await_copies(Warp& warp, Mask active, u32 pending);
 
+// Completes all, whether or not they have been committed.
+void land_all_copies(Warp& warp, Mask active);
+
 void drop_copies(Warp& warp);

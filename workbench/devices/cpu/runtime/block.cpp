@@ -39,18 +39,19 @@ BlockRunner& BlockRunner::create(u32 core_number) {
 }
 
 void BlockRunner::destroy() {
-    free(regions);
+    free(own_regions);
     munmap(stacks - PAGE, RUNNER_BYTES);
 }
 
 void BlockRunner::begin(LaunchState& next) {
     launch = &next;
-    last_region = next.region_count - 1;
-    regions = static_cast<Region*>(realloc(regions, next.region_count * sizeof(Region)));
+    last_region = slot_count(next) - 1;
+    own_regions = static_cast<Region*>(realloc(own_regions, next.region_count * sizeof(Region)));
     for (u32 i = 0; i < next.region_count; ++i) {
-        regions[i] = next.regions[i];
-        regions[i].written = false;
+        own_regions[i] = next.regions[i];
+        own_regions[i].written = false;
     }
+    regions = next.heap ? next.heap->regions : own_regions;
     memset(shared, 0, sizeof shared);
     for (u32 i = 0; i < next.shared_count; ++i) {
         shared[i + 1] = next.shared[i];
@@ -82,7 +83,7 @@ void BlockRunner::detach_observers() {
 }
 
 void BlockRunner::end() {
-    for (u32 i = 0; i <= last_region; ++i)
+    for (u32 i = 0; i < launch->region_count; ++i)
         if (regions[i].written) __atomic_store_n(&launch->regions[i].written, true, __ATOMIC_RELAXED);
     for (u32 i = 0; i < warp_count; ++i)
         drop_copies(warps[i]);
@@ -122,7 +123,9 @@ bool BlockRunner::start(u64 index) {
     // A GPU leaves rubbish here. Zeros would let a kernel that relies on them pass; these read as NaN or -1.
     if (launch->shared_bytes) memset(shared_memory, 0xff, launch->shared_bytes);
     if (launch->zeroed_shared_bytes) memset(shared_memory, 0, launch->zeroed_shared_bytes);
-    started = finished = ready = paused = at_barrier = 0;
+    started = finished = ready = paused = at_barrier = at_named_barriers = 0;
+    if (has_used_names) memset(named, 0, sizeof named);
+    has_used_names = false;
     failed = false;
     gathering = {};
     fenced = SHARED_MEMORY | GLOBAL_MEMORY;
@@ -161,6 +164,8 @@ INLINE const FiberContext* BlockRunner::next() {
         char* top = stacks + (started + 1) * STACK_BYTES - started * 1088;
         return &(warps[started].context = new_fiber(top, run_warps, this));
     }
+    if (!ready && at_named_barriers && !paused && !failed) [[unlikely]]
+        end_named_waits();
     if (!ready) {
         if (paused || failed || !at_barrier) return &scheduler;
         ready = at_barrier;
@@ -173,6 +178,25 @@ INLINE const FiberContext* BlockRunner::next() {
     const FiberContext* context = &warps[first_lane(ready)].context;
     ready &= ready - 1;
     return context;
+}
+
+void BlockRunner::open_if_complete(u32 name) {
+    NamedBarrier& barrier = named[name];
+    if (!barrier.arrived || barrier.arrived < (barrier.expected ?: (warp_count - finished) * WARP)) return;
+    for (int number : LanesOf{barrier.waiting})
+        warps[number].released = barrier.gathering;
+    events::named_barrier_opens(*this, name, barrier.waiting);
+    ready |= barrier.waiting;
+    at_named_barriers &= ~barrier.waiting;
+    barrier = {};
+}
+
+// No warp can go on. A barrier may have been waiting only for some that have exited; if none was, a waiter is woken to
+// fail.
+void BlockRunner::end_named_waits() {
+    for (u32 name = 0; name < NAMED_BARRIERS; ++name)
+        open_if_complete(name);
+    if (!ready) ready = at_named_barriers & -at_named_barriers;
 }
 
 void BlockRunner::abandon(Warp& warp) {
@@ -201,10 +225,14 @@ void fail(Warp& warp, Mask lanes, Kind kind, Site site, Site other_site) {
 
 // Lanes that are absent are taken to be on their way out of the kernel. If one comes to a barrier after
 // all, then on a GPU it would have been waiting there while the others waited at this one.
-const FiberContext* arrive(Warp& warp, Mask active, Site site, Mask votes) {
+static INLINE void note_arrival(Warp& warp, Mask active, Site site) {
     if (Mask late = active & warp.at_barrier.absent)
         fail(warp, late, Kind::barrier_divergence, site, warp.at_barrier.site);
     if (Mask absent = warp.lanes & ~active; absent != warp.at_barrier.absent) warp.at_barrier = {active, absent, site};
+}
+
+const FiberContext* arrive(Warp& warp, Mask active, Site site, Mask votes) {
+    note_arrival(warp, active, site);
     BlockRunner& runner = BlockRunner::of(warp);
     if (runner.at_barrier && runner.barrier_site != site && !runner.launch->lets_warps_meet)
         fail(warp, active, Kind::barrier_divergence, site, runner.barrier_site);
@@ -214,6 +242,33 @@ const FiberContext* arrive(Warp& warp, Mask active, Site site, Mask votes) {
     runner.gathering.threads += lane_count(active);
     runner.gathering.votes += lane_count(active & votes);
     return runner.next();
+}
+
+BarrierCount named_barrier(Warp& warp, Mask active, Site site, u32 name, u32 threads, bool waits, Mask votes) {
+    if (!name && !threads) return barrier(warp, active, site, votes);
+    note_arrival(warp, active, site);
+    Finding stuck = {Kind::stuck_barrier,
+                     {site},
+                     {NO_SITE},
+                     .operands = {name, threads
+                                            ?: warp.core->launch->block[0] * warp.core->launch->block[1] *
+                                                   warp.core->launch->block[2]}};
+    if (name >= NAMED_BARRIERS || threads % WARP) fail(warp, active, stuck);
+    BlockRunner& runner = BlockRunner::of(warp);
+    BlockRunner::NamedBarrier& own = runner.named[name];
+    Mask bit = Mask(waits) << warp.number;
+    events::named_barrier_reached(warp, active, site, name);
+    own = {threads,
+           own.arrived + WARP,
+           {own.gathering.threads + lane_count(active), own.gathering.votes + lane_count(active & votes)},
+           own.waiting | bit};
+    runner.has_used_names = true;
+    runner.at_named_barriers |= bit;
+    runner.open_if_complete(name);
+    if (waits) runner.suspend(warp);
+    stuck.size = own.arrived;
+    if (runner.at_named_barriers & bit) fail(warp, active, stuck);
+    return warp.released;
 }
 
 void pause(Warp& warp, Mask active, Site site) {

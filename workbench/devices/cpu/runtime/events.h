@@ -41,6 +41,11 @@ struct Observer {
     static void block_ends(Core&) {}
     static void barrier_reached(Warp&, Mask /* active */, Site) {}
     static void barrier_opens(Core&, Site) {}
+    static void named_barrier_reached(Warp&, Mask /* active */, Site, u32 /* name */) {}
+    static void named_barrier_opens(Core&, u32 /* name */, u32 /* a bit for each warp that has waited */) {}
+
+    // A slot of the heap holds a new block.
+    static void region_renewed(Warp&, const Region&) {}
 
     // The events below come from a kernel's own code, and only if it was translated with them (translate/emit.py).
 

@@ -1,6 +1,7 @@
 // Spreads a launch's blocks over the cores. The calling thread is one of them.
 #include "block.h"
 #include "findings.h"
+#include "heap.h"
 #include "observers.h"
 #include "support.h"
 
@@ -165,6 +166,7 @@ void run_launch(LaunchState* launch) {
     *launch->progress = launch->first_block;
     launch->is_out_of_work = launch->has_finished_block = false;
     launch->observed_blocks = 0;
+    if (launch->heap) open_heap(*launch);
     events::launch_starts(*launch);
     current = launch;
     next_block = launch->first_block;
@@ -177,6 +179,7 @@ void run_launch(LaunchState* launch) {
         wait_for(work_done);
     launch->seconds = (nanoseconds() - start) * 1e-9;
     events::launch_ends(*launch);
+    if (launch->heap) close_heap(*launch);
     count_faulting_threads(*launch);
     u64 blocks = grid_size(*launch);
     launch->is_fault_count_complete =

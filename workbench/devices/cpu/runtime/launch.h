@@ -15,6 +15,9 @@ constexpr u32 GRID_SLOT = 4; // the counter by which cooperative groups synchron
 constexpr u32 LOCAL_START = 1u << 27;
 constexpr u32 LOCAL_BYTES = 512 << 10; // for each thread, as on a GPU
 constexpr u32 RESIDENT_WARPS = 16384;  // that can wait for each other; twice as many as an H100 holds
+constexpr u32 FIRST_HEAP_SLOT = 1 << 20, HEAP_SLOTS = 1 << 19; // each block that a kernel allocates has one
+
+constexpr u64 slot_start(u64 slot) { return (slot << SLOT_SHIFT) + (1ul << 39) + (slot % 61 << 32); }
 
 struct Region {
     u64 start;
@@ -49,6 +52,10 @@ enum class Kind : u32 {
     partial_warp,
     grid_divergence,
     local_atomic,
+    stuck_barrier,
+    bad_free,
+    bad_handle,
+    outside_surface,
     // These do not.
     race,
     uninitialized,
@@ -103,6 +110,34 @@ struct Counting {
     u64 blocks; // how many of the grid's run
 };
 
+struct HeapBlock {
+    u64 size, offset;
+    u32 next_freed;
+    bool is_users, is_freed;
+};
+
+// It lasts from launch to launch. All but the first six fields and `end` start as 0.
+struct Heap {
+    char* memory;
+    u8* defined;       // for each byte of that
+    Region* regions;   // by slot: the running launch's, and from FIRST_HEAP_SLOT the blocks'
+    HeapBlock* blocks; // from FIRST_HEAP_SLOT
+    u64 capacity;      // of `memory`
+    u64 limit, used;   // as the user counts bytes
+    u64 end;           // of all that has been given out
+    u64 spare[64];     // by size class, the offset of a freed block
+    u32 other_region_count, block_count;
+    u32 freed_count, first_freed, last_freed; // a queue of blocks
+};
+
+// Its parameters follow it.
+struct ChildLaunch {
+    u64 kernel, stream;
+    u32 grid[3], block[3];
+    u32 shared_bytes, parameter_bytes;
+    Site site;
+};
+
 struct LaunchState {
     void (*kernel)(Warp&, Mask);
     u32 grid[3];
@@ -126,6 +161,7 @@ struct LaunchState {
     u64 end_block;        // this one and later ones begin only while an earlier one waits for them
     bool lets_warps_meet; // whole warps at different barriers meet, as on the hardware
     Counting counting;
+    Heap* heap; // null until a kernel allocates
 
     u64 output_size; // may exceed the capacity, which means that the rest was cut
     f64 seconds;
@@ -138,8 +174,15 @@ struct LaunchState {
     Finding* warnings;
     u64 span_count;
     const Span* footprint;
+    const char* children; // records of `ChildLaunch`
+    u64 children_size;
 };
 
 INLINE u64 grid_size(const LaunchState& launch) { return u64(launch.grid[0]) * launch.grid[1] * launch.grid[2]; }
+
+// The slots that a table of regions has, the empty one at its end among them.
+INLINE u32 slot_count(const LaunchState& launch) {
+    return launch.heap ? FIRST_HEAP_SLOT + HEAP_SLOTS + 1 : launch.region_count;
+}
 
 extern "C" void run_launch(LaunchState* launch);

@@ -11,7 +11,7 @@ constexpr int BYTES_SHIFT = 32, ORIGIN_SHIFT = 41;
 constexpr Taint ALL_BYTES = 0xfful << BYTES_SHIFT, COMPUTED = 1ul << 40, ORIGIN_BITS = ~0ul << ORIGIN_SHIFT;
 
 // How a value came to matter.
-enum class Use : u32 { store, branch, address, print, product };
+enum class Use : u32 { store, branch, address, print, product, sample };
 
 INLINE Mask lanes_of(Taint taint) { return taint; }
 INLINE u32 bytes_of(Taint taint) { return u8(taint >> BYTES_SHIFT); }

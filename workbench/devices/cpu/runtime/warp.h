@@ -57,6 +57,7 @@ struct Warp {
     PartialArrival at_barrier, at_exchange;
     Taint loaded[8], stored[8]; // of each part of the access in hand; whoever reads one clears it
     struct Copies* copies;
+    BarrierCount released;                // by its latest named barrier
     char* prefetch_state[PREFETCH_SLOTS]; // where each place in the kernel was last time
     LocalArray arrays[MOST_ARRAYS];
     Mask at_branch[MOST_BRANCHES]; // when counting: the lanes that have come to a condition
@@ -74,6 +75,10 @@ INLINE BarrierCount barrier(Warp& warp, Mask active, Site site, Mask votes = 0) 
     switch_fiber(&warp.context, arrive(warp, active, site, votes));
     return warp.core->released;
 }
+
+// A barrier with a number, which opens once `threads` have arrived, or with 0 all that have not exited.
+constexpr u32 NAMED_BARRIERS = 16;
+BarrierCount named_barrier(Warp& warp, Mask active, Site site, u32 name, u32 threads, bool waits, Mask votes);
 
 // Lets other warps run, since these lanes are waiting for memory to change.
 void pause(Warp& warp, Mask active, Site site);

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from workbench import ptx
 from workbench.devices.cpu.translate import instructions
-from workbench.devices.cpu.translate.steps import JUMP, FunctionContext, Step, Unsupported
+from workbench.devices.cpu.translate.steps import JUMP, FunctionContext, Step, Undefined, Unsupported
 
 
 class Line(NamedTuple):
@@ -51,8 +51,9 @@ class BasicBlock:
 
 
 class Refusal(Exception):
-    def __init__(self, instruction: ptx.Instruction, feature: str) -> None:
-        self.instruction, self.feature = instruction, feature
+    def __init__(self, instruction: ptx.Instruction, feature: str, is_undefined: bool = False) -> None:
+        """If it `is_undefined`, the feature is a symbol."""
+        self.instruction, self.feature, self.is_undefined = instruction, feature, is_undefined
 
 
 def blocks_of(context: FunctionContext) -> list[BasicBlock]:
@@ -123,7 +124,7 @@ def _lowered(instruction: ptx.Instruction, context: FunctionContext) -> Line:
     try:
         return Line(instruction, instructions.lower(instruction, context))
     except Unsupported as reason:
-        raise Refusal(instruction, str(reason)) from None
+        raise Refusal(instruction, str(reason), isinstance(reason, Undefined)) from None
 
 
 def _target(branch: ptx.Instruction) -> str:

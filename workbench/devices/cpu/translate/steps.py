@@ -24,6 +24,10 @@ class Unsupported(Exception):
     """The CPU device cannot run an instruction. The message, if any, names the feature."""
 
 
+class Undefined(Unsupported):
+    """An instruction uses a function or variable that is only declared. The message is its symbol."""
+
+
 class Input(NamedTuple):
     operand: ptx.Operand
     type: str

@@ -73,6 +73,8 @@ __gpukernel_swap(unsigned short* cell, unsigned short expected, unsigned short v
 #endif
 #include <type_traits>
 
+#include "gpukernel/functions.h"
+
 // CCCL must have seen that this is clang, before a source is told that it is nvcc.
 #if __has_include(<cuda/std/__cccl/compiler.h>)
 #include <cuda/std/__cccl/compiler.h>

@@ -76,6 +76,7 @@ bool comes_after(const Warp& warp, int lane, Record earlier, bool in_shared) {
     bool same_block = turn.block == warp.core->block;
     if (same_block) {
         if (time < block.ordered[in_shared] || thread_of(earlier) == warp.number * WARP + lane) return true;
+        if (time < own.knows[thread_of(earlier) / WARP]) return true;
         if (thread_of(earlier) / WARP == warp.number) {
             if (time < own.synchronized) return true;
             if (time < own.partly_synchronized && time < own.met[lane][thread_of(earlier) % WARP]) return true;
@@ -116,7 +117,7 @@ void RaceChecker::launch_starts(LaunchState& launch) {
         launch_history.now = 0;
     }
     Time start = tick();
-    launch_history = {start, start, .global = static_cast<Shadow*>(calloc(launch.region_count, sizeof(Shadow)))};
+    launch_history = {start, start, .global = static_cast<Shadow*>(calloc(slot_count(launch), sizeof(Shadow)))};
 }
 
 void RaceChecker::launch_ends(LaunchState& launch) {
@@ -142,6 +143,7 @@ void RaceChecker::block_starts(Core& core) {
     block.ordered[0] = block.ordered[1] = block.barrier = tick();
     block.barrier_site = NO_SITE;
     block.only_reading = false;
+    if (launch_history.fences.size) memset(block.named, 0, sizeof block.named);
     for (u32 i = 0; launch_history.fences.size && i < block.warp_count; ++i) {
         memset(block.warps[i].heard, 0, sizeof(Time[WARP]));
         memset(block.warps[i].announced, 0, sizeof(Time[WARP]));
@@ -169,6 +171,38 @@ void RaceChecker::barrier_opens(Core& core, Site site) {
     share_fences(block.warps, block.warp_count, ALL);
     while (block.first_new_warning < core.launch->warning_count)
         core.launch->warnings[block.first_new_warning++].barrier_after = site;
+}
+
+void RaceChecker::named_barrier_reached(Warp& warp, Mask, Site, u32 name) {
+    NamedArrivals& arrivals = warp.core->history->named[name];
+    const WarpHistory& own = history_of(warp);
+    for (int i = 0; i < WARP; ++i) {
+        arrivals.knows[i] = maximum(arrivals.knows[i], own.knows[i]);
+        arrivals.heard = maximum(arrivals.heard, own.heard[i]);
+        arrivals.announced = maximum(arrivals.announced, own.announced[i]);
+    }
+    arrivals.knows[warp.number] = tick();
+}
+
+void RaceChecker::named_barrier_opens(Core& core, u32 name, u32 waiting) {
+    NamedArrivals& arrivals = core.history->named[name];
+    for (int number : LanesOf{waiting}) {
+        WarpHistory& own = core.history->warps[number];
+        for (int i = 0; i < WARP; ++i) {
+            own.knows[i] = maximum(own.knows[i], arrivals.knows[i]);
+            own.heard[i] = maximum(own.heard[i], arrivals.heard);
+            own.announced[i] = maximum(own.announced[i], arrivals.announced);
+        }
+    }
+    arrivals = {};
+}
+
+// Planes are given back only at the launch's end, so they are kept if they fit.
+void RaceChecker::region_renewed(Warp&, const Region& region) {
+    Shadow& shadow = launch_history.global[region.start >> SLOT_SHIFT];
+    if (shadow.cells != region.size >> shadow.shift) shadow = {};
+    for (Record* plane : shadow.planes)
+        if (plane) memset(plane, 0, shadow.cells * sizeof(Record));
 }
 
 // Named lanes that are on another path count as present: each path runs up to its `__syncwarp` first.

@@ -1,7 +1,7 @@
 // Which earlier accesses a thread is sure to come after.
 //
-// Barriers and `__syncwarp` are followed exactly. For fences, a vector clock would need a number for each pair
-// of threads; instead a thread has one time, the latest fence that it has heard of through an atomic. It is
+// Barriers, named ones too, and `__syncwarp` are followed exactly. For fences, a vector clock would need a number for
+// each pair of threads; instead a thread has one time, the latest fence that it has heard of through an atomic. It is
 // taken to know of every fence up to then. That can hide a race, and never invents one.
 #pragma once
 
@@ -23,6 +23,12 @@ struct WarpHistory {
     u32 agreement_count;
     Agreement agreements[AGREEMENTS];
     Time met[WARP][WARP]; // up to when each lane knows each other's accesses
+    Time knows[WARP];     // up to when the warp knows each other warp's, by way of named barriers
+};
+
+// What the warps that have arrived at a named barrier know.
+struct NamedArrivals {
+    Time knows[WARP], heard, announced;
 };
 
 struct BlockHistory {
@@ -42,6 +48,7 @@ struct BlockHistory {
     u32 warp_count;
     u32 first_new_warning; // those from here on have yet to learn which barrier follows them
     Shadow shared[SHARED_SLOTS];
+    NamedArrivals named[NAMED_BARRIERS];
     WarpHistory warps[];
 };
 

@@ -16,6 +16,9 @@ struct RaceChecker : Observer {
     static void block_resumes(Core& core);
     static void block_ends(Core& core);
     static void barrier_opens(Core& core, Site site);
+    static void named_barrier_reached(Warp& warp, Mask active, Site site, u32 name);
+    static void named_barrier_opens(Core& core, u32 name, u32 waiting);
+    static void region_renewed(Warp& warp, const Region& region);
     static void warp_synchronizes(Warp& warp, Mask active, const Lanes<u32>& members);
     static void fence(Warp& warp, Mask active, bool within_block);
 

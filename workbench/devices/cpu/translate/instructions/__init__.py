@@ -7,8 +7,10 @@ from workbench.devices.cpu.translate.instructions import (  # noqa: F401
     conversions,
     copies,
     matrices,
+    mbarriers,
     memory,
     packed,
+    textures,
     warp,
 )
 from workbench.devices.cpu.translate.instructions.registry import SPECIAL_REGISTERS, lower

@@ -3,13 +3,22 @@
 import re
 
 from workbench import ptx
+from workbench.devices.cpu import layout
 from workbench.devices.cpu.translate.instructions.registry import Form, instruction, items
-from workbench.devices.cpu.translate.steps import FunctionContext, Input, Step, Unsupported
+from workbench.devices.cpu.translate.steps import FunctionContext, Input, Step, Undefined, Unsupported
 
 # Functions that the runtime has, and how many of their results and arguments it takes.
 _BUILT_IN = {"vprintf": ("print", 3), "printf": ("print_with_status", 3), "__assertfail": ("fail_assertion", 1)}
-_LACKING = dict.fromkeys(("malloc", "_Znwm", "_Znam"), "`malloc` and `new` in a kernel")
-_FREEING = ("free", "_Zdl", "_Zda")
+# The same for the device's own CUDA runtime, by what follows `cuda` in the name that a source calls.
+_DEVICE_RUNTIME = {
+    "GetParameterBuffer": ("parameter_buffer", 3),
+    **dict.fromkeys(("LaunchDevice", "LaunchDevice_ptsz"), ("launch_child", 7)),
+    "Malloc": ("allocate_into", 3),
+    "Free": ("deallocate_with_status", 2),
+    **dict.fromkeys(("StreamCreateWithFlags", "EventCreateWithFlags"), ("create_handle", 2)),
+    **dict.fromkeys(("GetLastError", "PeekAtLastError", "GetErrorString", "GetErrorName"), ("succeed", 1)),
+    **dict.fromkeys(("StreamDestroy", "StreamWaitEvent", "EventRecord", "EventDestroy"), ("succeed", 1)),
+}
 _MEETING = ("bar", "barrier", "shfl", "vote", "match", "redux", "wmma", "mma", "ldmatrix")
 
 
@@ -30,20 +39,28 @@ def _call(form: Form) -> Step:
     if not isinstance(callee, ptx.Symbol):
         raise Unsupported
     function = context.layout.module.functions.get(callee.name)
-    if callee.name.startswith(_FREEING) and function and function.body is None:
-        return Step()  # nothing can have been allocated, but every virtual destructor mentions it
     if callee.name == "__cxa_pure_virtual":
         return Step(effect="fail(w, m, Kind::bad_call, $site);")
-    if callee.name in _BUILT_IN:
-        name, count = _BUILT_IN[callee.name]
-        return Step(effect=f"{name}({', '.join(['w', 'm', '$site', *arrays[:count]])});")
-    if function is None or function.body is None or function.is_kernel:
-        if callee.name.lstrip("_").startswith("cuda"):
-            raise Unsupported("dynamic parallelism and the device-side runtime")
+    is_defined = function is not None and function.body is not None and not function.is_kernel
+    if built_in := _BUILT_IN.get(callee.name) or (None if is_defined else _of_the_runtime(callee.name)):
+        return Step(effect=f"{built_in[0]}({', '.join(['w', 'm', '$site', *arrays[: built_in[1]]])});")
+    if not is_defined:
         if re.search(r"ocl_image|_kernel_|enqueue_|_queue|ndrange", callee.name):
             raise Unsupported("images" if "image" in callee.name else "device-side enqueue")
-        raise Unsupported(_LACKING.get(callee.name, f"`{callee.name}`, which is not defined in this source"))
+        raise Undefined(callee.name)
     return Step(effect=_invocation(callee.name, "m", arrays, context), meets=_meets([callee.name], context))
+
+
+def _of_the_runtime(symbol: str) -> tuple[str, int] | None:
+    if layout.ALLOCATING.fullmatch(symbol) and "cuda" not in symbol:
+        return "allocate", 2
+    if layout.FREEING.fullmatch(symbol) and "cuda" not in symbol:
+        return "deallocate", 1
+    if not (found := re.fullmatch(r"(?:__)?cuda(?:CDP2)?([A-Z]\w+)", symbol)):
+        return None
+    if found[1] not in _DEVICE_RUNTIME:
+        raise Unsupported(f"`cuda{found[1]}` in a kernel")
+    return _DEVICE_RUNTIME[found[1]]
 
 
 def _call_through(

@@ -4,11 +4,11 @@ import re
 
 from workbench import ptx
 from workbench.devices.cpu.translate.instructions.arithmetic import HALVES, ROUNDINGS, is_float, rounded
-from workbench.devices.cpu.translate.instructions.registry import Form, instruction
+from workbench.devices.cpu.translate.instructions.registry import Form, instruction, items
 from workbench.devices.cpu.translate.steps import Input, Output, Step, Unsupported, cxx_type
 
 _TO_WHOLE = {"rni": "roundeven", "rzi": "trunc", "rmi": "floor", "rpi": "ceil"}
-WINDOWS = {"shared": "SHARED_WINDOW", "shared::cta": "SHARED_WINDOW", "local": "LOCAL_WINDOW"}
+WINDOWS = {**dict.fromkeys(("shared", "shared::cta", "shared::cluster"), "SHARED_WINDOW"), "local": "LOCAL_WINDOW"}
 _WITHOUT_WINDOW = ("global", "const", "param", "param::entry")
 
 
@@ -16,6 +16,11 @@ _WITHOUT_WINDOW = ("global", "const", "param", "param::entry")
 def _move(form: Form) -> Step:
     result, source = form.exactly(2)
     type = form.type
+    if form.take(("v2", "v4")):
+        if len(items(result)) != len(items(source)):
+            raise Unsupported
+        outputs = (Output(item, type, f"${i}") for i, item in enumerate(items(result)))
+        return Step(tuple(Input(item, type) for item in items(source)), tuple(outputs))
     if isinstance(source, ptx.Several):
         bits = _part_bits(type, source)
         parts = (f"to<u{ptx.BITS[type]}>(${i}) << {i * bits}" for i in range(len(source.items)))
@@ -37,6 +42,8 @@ def _part_bits(type: str, parts: ptx.Several) -> int:
 def _convert(form: Form) -> Step:
     if any(re.fullmatch(r"u?e\dm\d(x\d)?", word) for word in form.rest):
         raise Unsupported("floats of 8 bits or fewer")
+    if form.flag("pack") and form.flag("sat"):
+        return _pack(form)
     if form.flag("tf32"):
         return _to_tensor_float(form)
     if len(form.types) != 2:
@@ -49,6 +56,19 @@ def _convert(form: Form) -> Step:
     if to.endswith("x2"):  # the first input goes to the upper half
         expression = f"join({expression.replace('$0', '$1')}, {expression})"
     return Step(tuple(Input(operand, source) for operand in operands), (Output(result, to, expression),))
+
+
+def _pack(form: Form) -> Step:
+    """Saturates two integers, and puts the first above the second, and the low bits of a third above both."""
+    narrow = form.take(("u2", "s2", "u4", "s4")) or form.types[0]
+    bits, is_signed = int(narrow[1:]), narrow[0] == "s"
+    result, *sources = form.exactly(3 if bits == 16 else 4)
+    low, high = (-(1 << bits - 1), (1 << bits - 1) - 1) if is_signed else (0, (1 << bits) - 1)
+    first, second = (
+        f"(minimum(maximum(${i}, ${i} * 0 + {low}), ${i} * 0 + {high}) & {(1 << bits) - 1})" for i in range(2)
+    )
+    expression = f"{first} << {bits} | {second}" + (f" | $2 << {2 * bits}" if sources[2:] else "")
+    return Step(tuple(Input(source, "s32") for source in sources), (Output(result, "s32", expression),))
 
 
 def _to_tensor_float(form: Form) -> Step:

@@ -1,17 +1,19 @@
 """`cp.async`: copies from global to shared memory that a thread waits for later."""
 
 from workbench import ptx
-from workbench.devices.cpu.translate.instructions.memory import located
+from workbench.devices.cpu.translate.instructions.memory import located, take_space
 from workbench.devices.cpu.translate.instructions.registry import Form, instruction
 from workbench.devices.cpu.translate.steps import Input, Step, Unsupported
 
 
 @instruction("cp")
 def _copy(form: Form) -> Step:
-    if not form.flag("async") or "bulk" in form.rest:
+    if not form.flag("async"):
         raise Unsupported("bulk copies")
-    if "mbarrier" in form.rest:
-        raise Unsupported("asynchronous barriers")
+    if form.flag("bulk"):
+        return _copy_in_bulk(form)
+    if form.flag("mbarrier") and form.flag("arrive"):
+        return _arrive_after_copies(form)
     if form.flag("commit_group"):
         return Step(effect="commit_copies(w, m);")
     if form.flag("wait_all"):
@@ -30,3 +32,21 @@ def _copy(form: Form) -> Step:
         amount, present = Input(amount.operand, "pred"), f"select($2, Lanes<u32>(0), Lanes<u32>({size.value}))"
     effect = f"start_copy<{size.value // 4}>(w, m, $site, {to}, {origin}, {present});"
     return Step((destination, source, amount), effect=effect, warp_wide=True)
+
+
+def _arrive_after_copies(form: Form) -> Step:
+    """The copies land now, and so before anyone can have waited for the barrier."""
+    base, address = located(form, take_space(form), form.exactly(1)[0], "$0")
+    arrival = f"update_barrier(w, m, $site, {address}, {{{form.flag('noinc'):d}}});"
+    return Step((base,), effect=f"land_all_copies(w, m); {arrival}", warp_wide=True)
+
+
+def _copy_in_bulk(form: Form) -> Step:
+    is_to_shared = form.take(("shared::cluster", "shared::cta")) and form.flag("global")
+    if not (is_to_shared and form.flag("mbarrier::complete_tx::bytes") and not form.rest and len(form.operands) == 4):
+        raise Unsupported("bulk copies of tensors, or from shared memory")
+    destination, to = located(form, "shared", form.operands[0], "$0")
+    source, origin = located(form, "global", form.operands[1], "$1")
+    barrier, at = located(form, "shared", form.operands[3], "$3")
+    inputs = destination, source, Input(form.operands[2], "u32"), barrier
+    return Step(inputs, effect=f"copy_in_bulk(w, m, $site, {to}, {origin}, $2, {at});", warp_wide=True)

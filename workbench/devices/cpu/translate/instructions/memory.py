@@ -11,7 +11,7 @@ from workbench.devices.cpu.translate.steps import Access, FunctionContext, Input
 
 _SPACES = {
     **dict.fromkeys(("global", "const"), "global"),
-    **dict.fromkeys(("shared", "shared::cta"), "shared"),
+    **dict.fromkeys(("shared", "shared::cta", "shared::cluster"), "shared"),
     **dict.fromkeys(("param", "param::entry", "param::func"), "param"),
     "local": "local",
 }
@@ -167,6 +167,9 @@ def _change(form: Form, name: str, space: str) -> str:
 
 @instruction("membar", "fence")
 def _fence(form: Form) -> Step:
+    if form.take(("proxy", "mbarrier_init")):  # there is one path to memory here, and no cluster
+        form.rest.clear()
+        return Step()
     within_block = form.flag("cta")  # a block runs on one core, so only the compiler must keep the order
     form.ignore((*_ORDERINGS, *_SCOPES))
     effect = f"__atomic_{'signal' if within_block else 'thread'}_fence(__ATOMIC_SEQ_CST);"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container
 
 from workbench import ptx
 from workbench.devices.cpu.layout import GRID_SLOT, slot_start
-from workbench.devices.cpu.translate.steps import FunctionContext, Step, Unsupported
+from workbench.devices.cpu.translate.steps import FunctionContext, Step, Undefined, Unsupported
 
 SPECIAL_REGISTERS: dict[str, tuple[str, bool]] = {
     # The C++ of each, and whether it differs between lanes.
@@ -32,11 +32,10 @@ SPECIAL_REGISTERS: dict[str, tuple[str, bool]] = {
 
 # What users know some families of instructions as.
 _FEATURES = {
-    **dict.fromkeys(("tex", "tld4", "txq"), "textures"),
-    **dict.fromkeys(("suld", "sust", "sured", "suq"), "surfaces"),
+    **dict.fromkeys(("tld4", "txq"), "gathers and queries of textures"),
+    **dict.fromkeys(("sured", "suq"), "reductions and queries of surfaces"),
     **dict.fromkeys(("wgmma", "tcgen05", "stmatrix", "movmatrix"), "the tensor-core instructions of this kind"),
     **dict.fromkeys(("mapa", "getctarank"), "thread block clusters"),
-    "mbarrier": "asynchronous barriers",
 }
 
 
@@ -108,7 +107,9 @@ def lower(source: ptx.Instruction, context: FunctionContext) -> Step:
 
 
 def _is_plain_register(operand: ptx.Operand, context: FunctionContext) -> bool:
-    return isinstance(operand, ptx.Register) and ptx.BITS.get(context.registers[operand.name], 128) <= 64
+    if not isinstance(operand, ptx.Register) or operand.selector:
+        return False
+    return ptx.BITS.get(context.registers[operand.name], 128) <= 64
 
 
 def _require_readable(operand: ptx.Operand, context: FunctionContext) -> None:
@@ -118,4 +119,6 @@ def _require_readable(operand: ptx.Operand, context: FunctionContext) -> None:
     elif not any(
         operand.name in known for known in (SPECIAL_REGISTERS, context.local_offsets, context.layout.addresses)
     ):
+        if operand.name in context.layout.module.variables:
+            raise Undefined(operand.name)
         raise Unsupported("thread block clusters" if "cluster" in operand.name else f"`{operand.name}`")

@@ -34,15 +34,24 @@ def _barrier(form: Form) -> Step:
     if form.flag("warp") and form.flag("sync"):
         event = "events::lanes_meet(w, m, $site, $0); events::warp_synchronizes(w, m, $0);"
         return Step((Input(form.exactly(1)[0], "u32"),), event=event, warp_wide=True, meets=True)
-    if form.flag("red"):
-        tally = _TALLIES.get(form.take(_TALLIES))
-        if tally and len(form.operands) == 3:
-            result, _, vote = form.operands
-            effect = "BarrierCount tally$id = barrier(w, m, $site, $0);"
-            return Step((Input(vote, "pred"),), (Output(result, form.type, tally),), effect, meets=True)
-    elif form.flag("sync") and len(form.operands) == 1:
-        return Step(effect="barrier(w, m, $site);", meets=True)
-    raise Unsupported("thread block clusters" if "cluster" in form.rest else "barriers for part of a block")
+    operation, operands = form.take(("sync", "arrive", "red")), list(form.operands)
+    if not operation or "cluster" in form.rest:
+        raise Unsupported("thread block clusters" if "cluster" in form.rest else "")
+    inputs, outputs = [], []
+    if operation == "red":
+        if not (tally := _TALLIES.get(form.take(_TALLIES))) or len(operands) < 3:
+            raise Unsupported
+        outputs.append(Output(operands.pop(0), form.type, tally))
+        inputs.append(Input(operands.pop(), "pred"))
+    votes, counted = ("$0", "BarrierCount tally$id = ") if inputs else ("0", "")
+    if operands == [ptx.Number(0)] and operation != "arrive":
+        return Step(tuple(inputs), tuple(outputs), f"{counted}barrier(w, m, $site, {votes});", meets=True)
+    if len(operands) not in ((2,) if operation == "arrive" else (1, 2)):
+        raise Unsupported
+    name, threads = (f"${len(inputs) + i}[first_lane(m)]" for i in range(2))
+    inputs += (Input(operand, "u32") for operand in [*operands, ptx.Number(0)][:2])
+    effect = f"{counted}named_barrier(w, m, $site, {name}, {threads}, {operation != 'arrive':d}, {votes});"
+    return Step(tuple(inputs), tuple(outputs), effect, warp_wide=True, meets=True)
 
 
 @instruction("shfl")

@@ -1,0 +1,155 @@
+"""The helper process that builds host code and serves its runtime calls, as the user's process sees it."""
+
+import mmap
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from workbench.core.diagnostics import Diagnostic, Report
+from workbench.core.progress import Progress
+from workbench.devices.arena import Arena
+from workbench.devices.wire import Binary, NotLoadedError
+from workbench.errors import CompileError
+from workbench.host.channel import RESERVED_BYTES
+from workbench.host.events import Advancing, AwaitsInput, LaunchRecord, Output, Profiled, Remark, Started
+from workbench.measure.profile import Profile
+from workbench.system import cache
+from workbench.system.worker import Died, TimedOut, Worker
+
+if TYPE_CHECKING:
+    from workbench.host.child import ProgramChild
+
+CHILD = "workbench.host.child:ProgramChild"
+
+Result = TypeVar("Result")
+
+
+class Helper:
+    """It serves one caller at a time, who holds its `lock`."""
+
+    def __init__(self, target: str = CHILD, inherited: Iterable[int] = (), **details: Any) -> None:
+        """The arguments are a `Worker`'s."""
+        self._target, self._inherited, self._details = target, tuple(inherited), details
+        self._begin()
+        os.register_at_fork(after_in_child=self._begin)
+
+    def _begin(self) -> None:
+        self.lock = threading.RLock()
+        self.arena = Arena(RESERVED_BYTES, mmap.PAGESIZE)
+        """The start of the device's memory, where a host function finds its arrays."""
+        self.worker: Worker[ProgramChild] = Worker(
+            self._target, inherited=[self.arena.descriptor, *self._inherited], **self._details
+        )
+
+
+shared = Helper()
+
+
+class Build:
+    """An executable or a library that the helper builds while this process goes on."""
+
+    def __init__(self, build: Callable[["ProgramChild", Path], Path]) -> None:
+        self._folder, self._steps = cache.Scratch(), list[Advancing]()
+        self._future: Future[Path] = Future()
+        threading.Thread(target=self._work, args=(build,), daemon=True).start()
+
+    def _work(self, build: Callable[["ProgramChild", Path], Path]) -> None:
+        with shared.lock:
+            if self._future.set_running_or_notify_cancel():
+                try:
+                    self._future.set_result(build(shared.worker.remote(listen=self._steps.append), self._folder.path))
+                except BaseException as error:
+                    self._future.set_exception(error)
+
+    def result(self, report: Report) -> Path:
+        """Waits for the build. Raises CompileError, with the checker's report beside the compiler's."""
+        if not self._future.done():
+            with Progress("building") as progress:
+                while not wait([self._future], 0.25).done:
+                    progress.show(*self._steps[-1] if self._steps else ("building", None))
+        try:
+            return self._future.result()
+        except CompileError as error:
+            raise CompileError(report.adding(error.report.diagnostics)) from None
+        except Died as cause:
+            raise CompileError(report.adding([Diagnostic("error", None, f"the compiler crashed ({cause})")])) from None
+
+    def cancel(self) -> None:
+        """Stops the build, unless it is over."""
+        while not (self._future.cancel() or self._future.done()):
+            shared.worker.interrupt()
+            wait([self._future], 0.05)
+
+
+@dataclass
+class Listener:
+    """Collects what the helper tells, so that a program which is stopped loses none of it."""
+
+    progress: Progress
+    show: Callable[[Output], None] = lambda output: None
+    give_input: Callable[[], None] = lambda: None
+    pid: int | None = None
+    texts: dict[str, list[str]] = field(default_factory=lambda: {"stdout": [], "stderr": []})
+    launches: list[LaunchRecord] = field(default_factory=list)
+    findings: list[Diagnostic] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    profiles: dict[int, Profile | None] = field(default_factory=dict)
+    next_profile: Profile | None = None
+
+    def attend(
+        self,
+        worker: "Worker[ProgramChild]",
+        call: Callable[["ProgramChild"], Result],
+        binaries: Iterable[Binary],
+        subject: str,
+        timeout: float | None,
+    ) -> Result | None:
+        """Makes a call that runs host code. If that times out or ends the helper, notes a fault and returns None."""
+        child = worker.remote(timeout, listen=self.hear)
+        try:
+            try:
+                result = call(child)
+            except NotLoadedError:
+                worker.remote().load(list(binaries))
+                result = call(child)
+            self.pid = None
+            return result
+        except TimedOut:
+            advice = "look for a loop that never ends, or allow more time with `--timeout`"
+            fault = Diagnostic("error", "timeout", f"{subject} was stopped after {timeout:g} s", help=advice)
+        except Died as cause:
+            fault = Diagnostic("error", "crash", f"{subject} ended the process that ran its kernels ({cause})")
+        finally:
+            if self.pid:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self.pid, signal.SIGKILL)
+        self.findings.append(fault)
+        return None
+
+    def hear(self, event: object) -> None:
+        match event:
+            case Started(pid):
+                self.pid = pid
+            case Output(stream, text):
+                self.texts[stream].append(text)
+                self.show(event)
+            case Advancing(what, share):
+                self.progress.show(what, share)
+            case AwaitsInput():
+                self.give_input()
+            case Remark(text):
+                self.remarks.append(text)
+            case Profiled(number, profile):
+                self.next_profile = self.profiles.setdefault(number, profile)
+            case LaunchRecord():
+                self.launches.append(event._replace(profile=self.next_profile))
+                self.next_profile = None
+                self.progress.restart()
+            case Diagnostic():
+                self.findings.append(event)

@@ -1,0 +1,16 @@
+// What resident.cpp and library.cpp need of functions.cpp.
+#pragma once
+
+#include "channel.h"
+
+#include <stddef.h>
+
+namespace gpukernel {
+
+// Asks for the arguments, calls the function that they name, and sends its result.
+void call_function(size_t argument_bytes);
+
+// Only code for a GPU has this, from timed_launches.cpp.
+__attribute__((weak)) void report_launches();
+
+} // namespace gpukernel
