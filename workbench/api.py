@@ -14,7 +14,7 @@ from workbench.core.unit import Unit
 from workbench.devices.cuda import nvidia
 from workbench.errors import OptionError
 from workbench.frontend.tree import Node
-from workbench.host import program
+from workbench.host import foresight, program
 from workbench.host.functions import extension
 from workbench.host.functions.extension import Texts
 from workbench.host.functions.module import HostModule
@@ -25,7 +25,7 @@ from workbench.system import background
 
 def check(source: str | Path, lang: str | None = None, target: str | None = None, flags: Sequence[str] = ()) -> Report:
     """The diagnostics of a source. It is not compiled, and a fault in it never raises."""
-    return checks.check(unit_of(source, _options(flags, lang=lang, target=target))).report
+    return foresight.check(unit_of(source, _options(flags, lang=lang, target=target)))
 
 
 def build(

@@ -22,7 +22,11 @@ class Checked(NamedTuple):
 def parse(unit: Unit) -> Parse:
     """Parses the unit with only those `-W` flags that clang knows."""
     flags = tuple(flag for flag in unit.options.warnings if not groups.is_ours(flag))
-    return frontend.parse(replace(unit, options=replace(unit.options, warnings=flags)))
+    unit = replace(unit, options=replace(unit.options, warnings=flags))
+    parsed = frontend.parse(unit)
+    if unit.lang == "hip" and any(d.message.startswith("'hipcub/") for d in parsed.diagnostics):
+        return frontend.parse(unit.runnable)  # hipCUB is CUB here, which only the CUDA reading can parse
+    return parsed
 
 
 def check(unit: Unit) -> Checked:

@@ -10,7 +10,7 @@ from workbench.core.text import pasted
 from workbench.core.unit import Unit
 from workbench.errors import nearest
 from workbench.frontend.tree import Tree
-from workbench.toolchain import headers
+from workbench.toolchain import headers, shared_objects
 
 _DROPPED = "zero-length arrays are not permitted in HIP device code"  # allowed after clang 22
 _HELP = {
@@ -94,10 +94,10 @@ def _naming_missing_global(report: Report, tree: Tree) -> Report:
 
 def _as_nvcc_has_it(diagnostic: Diagnostic, report: Report) -> Diagnostic:
     """A shared object whose class has a constructor, as `cuda::barrier` has, is only a warning there."""
-    if diagnostic.message != "initialization is not supported for __shared__ variables":
+    if diagnostic.message != shared_objects.REFUSAL:
         return diagnostic
     lines = (source.line(diagnostic.line) for source in report.sources if source.name == diagnostic.file)
-    if not re.match(r"\w+\s*(\[[^]]*\]\s*)*[;,]", next(lines, "")[diagnostic.column - 1 :]):
+    if not shared_objects.DECLARATOR.match(next(lines, "")[diagnostic.column - 1 :]):
         return diagnostic
     message = "the constructor of a `__shared__` variable is not run"
     return replace(diagnostic, severity="warning", group=UNGROUPED.name, message=message)

@@ -326,7 +326,15 @@ _BY_SPELLING = {spelling: option for option in OPTIONS for spelling in option.sp
 _SWITCHES = {name: (each.field, each.value) for name, each in _BY_SPELLING.items() if not callable(each.value)}
 _VALUED = {name: (each.field, each.value) for name, each in _BY_SPELLING.items() if callable(each.value)}
 _JOINED = ("-D", "-U", "-I", "-O", "-L", "-l")
-_TAKE_OPTIONS = ("-Xptxas", "--ptxas-options", "-Xcompiler", "--compiler-options", "-Xlinker", "--linker-options", "--args")
+_TAKE_OPTIONS = (
+    "-Xptxas",
+    "--ptxas-options",
+    "-Xcompiler",
+    "--compiler-options",
+    "-Xlinker",
+    "--linker-options",
+    "--args",
+)
 _OF_NVCC = {
     "defines",
     "undefines",

@@ -12,7 +12,7 @@ from workbench.toolchain import headers
 _UNDEFINED = re.compile(r"undefined (?:hidden )?symbol: (.*)|undefined reference to [`'](.*)'")
 _DUPLICATE = re.compile(r"duplicate symbol: (.*)|multiple definition of [`'](.*?)'")
 _NO_LIBRARY = re.compile(r"(?:unable to find library|cannot find) -l([\w.+-]+)")
-_FAMILIES = {
+FAMILIES = {
     r"cuda\w*Mipmap": "mipmaps",
     r"cuda(Graphics|GL|EGL)": "graphics",
     r"cuda\w*(Ipc|Peer)": "a second process or GPU",
@@ -33,7 +33,7 @@ def explained(log: str, units: Sequence[Unit], on_cpu: bool) -> Report:
         add(name, name, f"`{name}` is defined in two files", None)
     for name in map("".join, _UNDEFINED.findall(log)):
         prefix = next((prefix for prefix in headers.LIBRARIES if name.startswith(prefix)), None)
-        family = next((what for start, what in _FAMILIES.items() if re.match(start, name)), None)
+        family = next((what for start, what in FAMILIES.items() if re.match(start, name)), None)
         name = re.sub(r"_v\d$", "", name).replace("__device_stub__", "")
         if name == "main":
             add(name, "", "the program has no `main()`", None)

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from workbench import api, checks
+from workbench import api
 from workbench.core.diagnostics import Report
 from workbench.core.unit import Unit
 from workbench.devices import limits
 from workbench.devices.sampling import StoppingRule
 from workbench.display import objects
 from workbench.errors import CompileError, ExitError, KernelError, OptionError, OutOfMemoryError
+from workbench.host import foresight
 from workbench.host.functions.call import PreparedCall
 from workbench.host.functions.module import HostFunction, HostModule
 from workbench.host.program import NoMain, Program, has_main, seems_to_have_main
@@ -69,7 +70,7 @@ class Cell:
                 if options.match:
                     self._show_matches()
                 if options.check_only or (options.match and not self._launch):
-                    self._show(checks.check(self._unit).report)
+                    self._show(foresight.check(self._unit))
                 elif not self._launch and (program := self._program()):
                     self._run_program(program)
                 else:

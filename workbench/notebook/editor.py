@@ -43,8 +43,8 @@ def marks(cell: str, texts: Sequence[str]) -> list[dict[str, object]]:
 
     The others are earlier cells, which may name headers or set defaults.
     """
-    from workbench import checks
     from workbench.core.unit import Unit
+    from workbench.host import foresight
     from workbench.notebook import saved
 
     magics = InteractiveShell.instance().magics_manager.registry.get("GpuKernel")
@@ -55,7 +55,7 @@ def marks(cell: str, texts: Sequence[str]) -> list[dict[str, object]]:
     if not isinstance(unit, Unit):
         return [_on_the_magics_line(Diagnostic("error", None, str(unit)), texts[-1])]
     view = reports.view_of(cell)
-    report = view.for_editor(unit) if view else checks.check(unit).report
+    report = view.for_editor(unit) if view else foresight.check(unit)
     return list(_marks(report, unit.source, texts[-1]))
 
 

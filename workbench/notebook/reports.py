@@ -64,11 +64,11 @@ class View:
         return self._checked(self._unit, target)
 
     def _checked(self, unit: "Unit", target: str | None) -> Report:
-        from workbench import checks
+        from workbench.host import foresight
 
         if target and target != self._own_target:
             unit = replace(unit, target=TARGETS[target])
-        return checks.check(unit).report
+        return foresight.check(unit)
 
     def _changed(self) -> None:
         for listener in list(listeners.values()):

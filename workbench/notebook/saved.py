@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from workbench import api, checks
+from workbench import api
 from workbench.core import options
 from workbench.core.diagnostics import Diagnostic, Report
 from workbench.core.source import Source
 from workbench.core.unit import Unit
 from workbench.errors import OptionError
+from workbench.host import foresight
 from workbench.notebook import launch_line, nvcc4jupyter
 
 _DEFAULTS = re.compile(r"""(?m)^\s*%config\s+GpuKernel\.flags\s*=\s*(["'])(.*)\1""")
@@ -29,7 +30,7 @@ def check(path: Path, flags: Sequence[str]) -> Iterator[tuple[int, Report]]:
     found = [*units(cells, folder, flags, prefix), *_written_units(cells, folder, flags, prefix)]
     for number, unit in sorted(found, key=lambda pair: pair[0]):
         if isinstance(unit, Unit):
-            yield number, checks.check(unit).report
+            yield number, foresight.check(unit)
         else:
             name = f"{path.name}, cell {number}"
             yield number, Report.of([Diagnostic("error", None, f"{name}: {unit}", name)])

@@ -7,7 +7,7 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from pathlib import Path
 from workbench.core.unit import Unit
 from workbench.errors import WorkbenchError
 from workbench.system import cache, memory_files
-from workbench.toolchain import dialects, headers
+from workbench.toolchain import dialects, headers, shared_objects
 from workbench.toolchain.ir import branches, demands, instrument, opencl, reader, undefined
 
 COMPILE_DEADLINE = 600.0
@@ -165,10 +165,19 @@ def with_preamble(invocation: dialects.Invocation, common: list[str]) -> list[st
 
 def run_on(unit: Unit, arguments: Sequence[str | Path]) -> str:
     """Runs clang on a unit, whose cells it sees as files."""
+    try:
+        return _run_on_texts(unit, unit.texts, arguments)
+    except Failed as failure:
+        if not (changed := shared_objects.rewritten(str(failure), unit.texts)):
+            raise
+    return _run_on_texts(unit, {**unit.texts, **changed}, [*arguments, shared_objects.MACRO])
+
+
+def _run_on_texts(unit: Unit, texts: Mapping[str, str], arguments: Sequence[str | Path]) -> str:
     words = [*arguments, "-fno-caret-diagnostics", "-fdebug-compilation-dir=/", "-Wno-c++11-narrowing", "-Wno-register"]
     with ExitStack() as stack:
         descriptors = []
-        for path, text in unit.texts.items():
+        for path, text in texts.items():
             file = stack.enter_context(open(memory_files.create("cell"), "wb", buffering=0))
             file.write(text.encode())
             descriptors.append(file.fileno())

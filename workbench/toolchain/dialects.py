@@ -74,7 +74,7 @@ _broken: set[str] = set()
 
 @functools.cache
 def _our_headers() -> str:
-    return cache.digest(sorted((path.name, path.read_bytes()) for path in headers.OURS.rglob("*.h")))
+    return cache.digest(sorted((path.name, path.read_bytes()) for path in headers.OURS.rglob("*.h*")))
 
 
 def ptx_version(architecture: str) -> str:
@@ -174,7 +174,8 @@ def _cuda(unit: Unit, side: Side) -> Dialect:
     if not unit.is_ported:
         return arguments, "gpukernel_cuda.h", _among_standard_folders(*_cuda_folders())
     arguments.append(f'-DGPUKERNEL_HIP_NAMES="{hip_names.as_cuda()}"')
-    return arguments, "hip/hip_runtime.h", _among_standard_folders(*_cuda_folders(), headers.OURS / "hip_on_cuda")
+    ours = headers.OURS / "hip_on_cuda", supplied.hipcub_folder()
+    return arguments, "hip/hip_runtime.h", _among_standard_folders(*_cuda_folders(), *ours)
 
 
 def _hip(unit: Unit, side: Side) -> Dialect:

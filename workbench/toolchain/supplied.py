@@ -22,6 +22,11 @@ _EMPTY = (
     *("cublas.h", "curand_kernel.h", "cufft.h", "cufftXt.h", "cusparse.h", "cusparse_v2.h", "cusolverDn.h"),
     *("cusolverSp.h", "cudnn.h", "nccl.h"),
 )
+_HIPCUB = (
+    *(f"block/block_{name}" for name in ("discontinuity", "exchange", "histogram", "load", "radix_sort", "reduce")),
+    *("block/block_scan", "block/block_store", "warp/warp_reduce", "warp/warp_scan"),
+    *(f"device/device_{name}" for name in ("histogram", "radix_sort", "reduce", "scan", "select")),
+)
 _NVTX = ("nvToolsExt.h", "nvToolsExtCuda.h", "nvToolsExtCudaRt.h")
 
 
@@ -34,6 +39,11 @@ def nvtx_folder() -> Path:
     """The folder of NVTX's headers under their old and new names. It is searched after NVIDIA's."""
     names = (*_NVTX, *(f"nvtx3/{name}" for name in _NVTX))
     return _folder({**dict.fromkeys(names, "gpukernel/nvtx.h"), "nvtx3/nvtx3.hpp": "gpukernel/nvtx_ranges.h"})
+
+
+def hipcub_folder() -> Path:
+    """The folder of hipCUB's headers for single algorithms, each of which includes the whole."""
+    return _folder({f"hipcub/{name}.hpp": "../hip_on_cuda/hipcub/hipcub.hpp" for name in _HIPCUB})
 
 
 def placeholders() -> Path:

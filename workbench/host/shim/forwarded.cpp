@@ -20,7 +20,7 @@ static int forward(const char* name, const Word (&first)[6], const Rest& rest) {
 
 // Only the symbol is the call's, since NVIDIA's header has declared that name with its true parameters.
 #define PARAMETERS Word a, Word b, Word c, Word d, Word e, Word f, Rest rest
-#define FORWARD(name) \
-    int forward_##name(PARAMETERS) __asm__(#name); \
+#define FORWARD(name)                                                                                                  \
+    int forward_##name(PARAMETERS) __asm__(#name);                                                                     \
     int forward_##name(PARAMETERS) { return forward(#name, {a, b, c, d, e, f}, rest); }
 FORWARDED

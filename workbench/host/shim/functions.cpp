@@ -2,9 +2,11 @@
 #include "functions.h"
 
 #include <cuda_runtime_api.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 namespace gpukernel {
 
@@ -76,6 +78,8 @@ void exchange_variables(bool to_device) {
 
 } // namespace
 
+bool ends_with_its_call;
+
 void take_bytes(void* into, size_t size) { memcpy(into, arguments.data + (taken += size) - size, size); }
 void give_bytes(const void* from, size_t size) { memcpy(results.extend(size), from, size); }
 
@@ -102,11 +106,13 @@ void stop_call() {
 void end_call(const char* exception) {
     if (!is_stopped) stop_call();
     if (report_launches) report_launches();
+    fflush(nullptr);
     if (!exception && !error) exchange_variables(false);
     if (exception)
         call("raised", exception, strlen(exception), error);
     else
         call("returned", results.data, results.size, error, duration);
+    if (ends_with_its_call) _exit(0); // or the next call would hear its destructors free their tensors
 }
 
 void call_function(size_t argument_bytes) {

@@ -13,4 +13,7 @@ void call_function(size_t argument_bytes);
 // Only code for a GPU has this, from timed_launches.cpp.
 __attribute__((weak)) void report_launches();
 
+// Whether each call has a process of its own.
+extern bool ends_with_its_call;
+
 } // namespace gpukernel

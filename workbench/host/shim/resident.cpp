@@ -29,6 +29,7 @@ __attribute__((section(".preinit_array"), used)) void (*const before_constructor
 
 // The linker puts this in the place of `main`, which the source may have too.
 extern "C" int __wrap_main() {
+    ends_with_its_call = true;
     call_function(argument_bytes);
-    _exit(0);
+    return 0;
 }

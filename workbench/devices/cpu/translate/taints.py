@@ -138,11 +138,13 @@ Rule = Callable[[Line, list[str]], list[str] | None]
 
 def _move(line: Line, taints: list[str]) -> list[str]:
     inputs, outputs = line.step.inputs, line.step.outputs
+    if len(inputs) == len(outputs):
+        return taints
     if inputs[1:]:
         size = _size(inputs[0].type)
         return [_combined("joined", [_moved(taint, 0, size, i * size) for i, taint in enumerate(taints)])]
     size = _size(outputs[0].type)
-    return [_moved(taints[0], i * size, size, 0) for i in range(len(outputs))] if outputs[1:] else taints
+    return [_moved(taints[0], i * size, size, 0) for i in range(len(outputs))]
 
 
 def _convert(line: Line, taints: list[str]) -> list[str] | None:

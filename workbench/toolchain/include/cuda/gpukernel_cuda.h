@@ -79,6 +79,7 @@ __gpukernel_swap(unsigned short* cell, unsigned short expected, unsigned short v
 #if __has_include(<cuda/std/__cccl/compiler.h>)
 #include <cuda/std/__cccl/compiler.h>
 #endif
+#define CCCL_DISABLE_NVTX // no profiler reads its ranges here
 #define __NVCC__ 1
 #define __CUDACC_VER_MAJOR__ GPUKERNEL_CUDA_MAJOR
 #define __CUDACC_VER_MINOR__ GPUKERNEL_CUDA_MINOR

@@ -1,5 +1,6 @@
 // On NVIDIA's platform, hipCUB is CUB under another name.
 #pragma once
+#include "../hip/plain.h"
 
 #ifdef __CUDACC_RTC__ // which cannot read the algorithms that the host starts
 #include <cub/block/block_discontinuity.cuh>
@@ -14,6 +15,8 @@
 #else
 #include <cub/cub.cuh>
 #endif
+
+#include "../hip/maskless.h"
 
 namespace hipcub {
 using namespace cub;
