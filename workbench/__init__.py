@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         KernelWarning,
         LaunchError,
         OptionError,
+        TraceError,
         VerificationError,
         WorkbenchError,
     )
@@ -40,8 +41,11 @@ if TYPE_CHECKING:
     from workbench.measure.timing import Timing
     from workbench.notebook.exercises import exercise
     from workbench.notebook.explorer import explore
+    from workbench.trace.accesses import Access
+    from workbench.trace.trace import Trace
 
 __all__ = [
+    "Access",
     "ArgumentError",
     "CompileError",
     "Diagnostic",
@@ -62,6 +66,8 @@ __all__ = [
     "Run",
     "Strided",
     "Timing",
+    "Trace",
+    "TraceError",
     "VerificationError",
     "WorkbenchError",
     "bench",
@@ -84,6 +90,8 @@ _HOMES = (
     "core.diagnostics",
     "errors",
     "measure.timing",
+    "trace.accesses",
+    "trace.trace",
     "api",
     "kernels.launch",
     "kernels.module",

@@ -1,7 +1,7 @@
 """The exceptions that users see, and the wording that their messages share."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from workbench.core.diagnostics import Report
@@ -65,12 +65,20 @@ class HostError(WorkbenchError, RuntimeError):
     """A host function threw an exception, as a failed `TORCH_CHECK` does."""
 
 
-class VerificationError(WorkbenchError, AssertionError):
-    """A failure of `wb.verify`. `report` holds what the sanitizer found."""
+class TraceError(WorkbenchError, LookupError):
+    """A question names what a trace does not have, or its answer lies past a limit."""
 
-    def __init__(self, message: str, report: Report) -> None:
+
+class VerificationError(WorkbenchError, AssertionError):
+    """A failure of `wb.verify`. `report` holds what the sanitizer found, and `trace` the launch's trace."""
+
+    def __init__(self, message: str, report: Report, trace: Any = None, plot: Callable[[], Any] | None = None) -> None:
         super().__init__(message, report)
-        self.report = report
+        self.report, self.trace, self.plot = report, trace, plot
+        """`plot`, if an array is wrong, draws a map of the first."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self.args
 
     def __str__(self) -> str:
         return str(self.args[0])

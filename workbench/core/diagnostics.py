@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from workbench.core.source import Source, Span
 from workbench.core.text import plural
@@ -34,6 +34,14 @@ class Picture:
     """The barriers before and after all the visits."""
 
 
+class Culprit(NamedTuple):
+    """A thread that a finding names, by flat numbers, and the address that it concerns."""
+
+    block: int
+    thread: int
+    address: int
+
+
 @dataclass(frozen=True)
 class Diagnostic:
     """One finding. `line` is 0 if it has no place in a source, as a wrong flag has none."""
@@ -53,6 +61,8 @@ class Diagnostic:
     ranges: tuple[Span, ...] = ()
     """Further stretches to underline, such as the operands of an operator."""
     picture: Picture | None = field(default=None, compare=False)
+    culprits: tuple[Culprit, ...] = field(default=(), compare=False)
+    """The thread that a run found at fault, and for a race the other one. A trace finds their step from these."""
 
     @property
     def identity(self) -> tuple[str, int, int, str, str]:

@@ -63,6 +63,7 @@ class Options:
     check_only: bool = False
     bench: bool = True
     profile: bool = False
+    trace: bool = False
     assignments: tuple[str, ...] = ()
     stdin: str | None = None
     result: str | None = None
@@ -288,6 +289,7 @@ OPTIONS = (
         True,
         "count what each line of a launch or a program does, estimate its time, and give advice",
     ),
+    Option("--trace", "trace", True, "step through a block of a launch, a call or a program, with its variables"),
     Option("--sanitize", "tracking", "all", "look for races in every block; with a GPU, run on the CPU device as well"),
     Option("--no-sanitize", "tracking", "off", "run optimised code, with bounds checks and no search for races"),
     Option("--timeout", "timeout", _seconds, "stop a launch or program that runs longer", "SECONDS"),
@@ -302,7 +304,7 @@ OPTIONS = (
         "--result",
         "result",
         _matching(_NAME, "a Python name"),
-        "keep `report`, `module`, `run`, `timing`, `estimate` and `profile` as attributes of a Python name",
+        "keep `report`, `module`, `run`, `timing`, `estimate`, `profile` and `trace` as attributes of a Python name",
         "NAME",
     ),
     Option(

@@ -1,6 +1,9 @@
 """Source text, and where it came from."""
 
+import difflib
+import numbers
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -68,3 +71,23 @@ class Span(NamedTuple):
     column: int
     end_line: int
     end_column: int
+
+
+def find_line(sources: Sequence[Source], line: object, error: Callable[[str], Exception]) -> tuple[Source, int]:
+    """The line that a piece of text stands on, or the one with a number in the first source. Raises `error`."""
+    if isinstance(line, numbers.Integral):
+        if not 1 <= int(line) <= len(sources[0].lines):
+            raise error(f"there is no line {line}; the source has {len(sources[0].lines)}, counted from its first")
+        return sources[0], int(line)
+    if not isinstance(line, str) or not line.strip():
+        raise error(f"a line is given by its number or by a piece of its text, not {line!r}")
+    lines = [(source, number, text) for source in sources for number, text in enumerate(source.lines, 1)]
+    found = [each for each in lines if line in each[2]]
+    found = found or [each for each in lines if "".join(line.split()) in "".join(each[2].split())]
+    if len(found) == 1:
+        return found[0][:2]
+    if found:
+        quoted = "".join(f"\n  {number}: {text.strip()}" for _, number, text in found[:5])
+        raise error(f"`{line}` is on {len(found)} lines; give more of one:{quoted}")
+    nearest = max(lines, key=lambda each: difflib.SequenceMatcher(None, line, each[2].strip()).ratio())
+    raise error(f"no line has `{line}`; the nearest is {nearest[1]}, `{nearest[2].strip()}`")

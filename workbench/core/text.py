@@ -30,3 +30,27 @@ def pasted(text: str) -> str | None:
     """A sentence on the first typographic character in some code that looks like one of the keyboard's."""
     found = next((character for character in text if character in _LOOKALIKES), None)
     return found and f"`{found}` is Unicode's {unicodedata.name(found).lower()}, and not `{_LOOKALIKES[found]}`"
+
+
+def triple(index: int, shape: Sequence[int]) -> tuple[int, int, int]:
+    """The x, y and z of a block or a thread, from its flat number."""
+    return index % shape[0], index // shape[0] % shape[1], index // shape[0] // shape[1]
+
+
+def coordinates(index: int, shape: Sequence[int]) -> str:
+    """The same in words, with only the axes that the shape uses."""
+    x, y, z = triple(index, shape)
+    return str((x, y, z) if shape[2] > 1 else (x, y) if shape[1] > 1 else x)
+
+
+def number(value: object, digits: int = 7) -> str:
+    """A value of a kernel's in few characters. None is one that was never set."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e7 else f"{value:.{digits}g}"
+    if isinstance(value, dict | list | tuple):
+        return (
+            f"{{{', '.join(number(each, digits) for each in (value.values() if isinstance(value, dict) else value))}}}"
+        )
+    return "?" if value is None else str(value)

@@ -28,6 +28,8 @@ class Unit:
     """Whether it is read for PTX, in order to run: HIP as CUDA, and OpenCL with our builtins."""
     epilogue: str = ""
     """Host code of ours that follows the source."""
+    has_debug_info: bool = False
+    """Whether its IR is to describe its variables and types, for a trace."""
 
     @classmethod
     def of(cls, source: str | Path | Source, options: Options) -> "Unit":

@@ -30,7 +30,7 @@ class Arena:
         """Copies the buffers in. Returns where each is, and the memory. Raises OutOfMemoryError."""
         extents, end = [], self._start
         for b in buffers:
-            extents.append(Extent(end, b.size, b.writable, b.name, b.element_size, b.symbol, b.const))
+            extents.append(Extent(end, b.size, b.writable, b.name, b.element_size, b.symbol, b.const, b.start))
             end = ptx.align(end + b.size + MARGIN, self._alignment)
         if self.memory is None or len(self.memory) < end:
             limits.require_memory("copies of the arrays need", end - len(self.memory or b""))

@@ -160,6 +160,8 @@ class Buffer:
     """The symbol, if the buffer holds a module's variable."""
     const: bool = False
     """Whether the kernel gets only pointers to const."""
+    start: int | None = None
+    """The address that it must have on the CPU device, if it holds a program's allocation."""
 
     def read_into(self, memory: Any, offset: int = 0) -> None:
         for start, array in self.views:

@@ -11,6 +11,7 @@ from workbench.core.unit import Unit
 from workbench.devices import limits
 from workbench.devices.arrays import Buffer
 from workbench.devices.sampling import StoppingRule
+from workbench.devices.watching import Watch
 from workbench.devices.wire import Binary, Geometry, Outcome, Pointer, ProgramSupport, Scratch
 from workbench.frontend.result import Parse
 
@@ -36,6 +37,8 @@ class Job:
     scratch: tuple[Scratch, ...] = ()
     progress: Callable[[float], None] | None = None
     """A callback that is told now and then what share of the blocks is done."""
+    first_slot: int | None = None
+    """The slot of the module's first variable, if the job repeats a program's launch at that program's addresses."""
 
     def has_failed(self, outcome: Outcome) -> bool:
         severities = (group_of(warning).severity_under(self.warning_flags) for warning in outcome.warnings)
@@ -116,6 +119,9 @@ class InstrumentedDevice(Device, Protocol):
 
     def count_branches(self, job: Job, most_blocks: int) -> Outcome:
         """Counts the branches of the code as it is written, in the same way, and checks every access."""
+
+    def watch(self, job: Job, watch: Watch) -> Outcome:
+        """Runs the code as it is written on copies, with the same order of events every time, and gives its log."""
 
 
 class Backend(Protocol):

@@ -97,6 +97,7 @@ class Stage(Generic[Child]):
             arena=self._arena.descriptor,
             arena_size=len(memory),
             lets_warps_meet=lets_warps_meet(job.warning_flags),
+            first_slot=job.first_slot,
         )
 
     def _call(self, job: Job, call: Callable[[Child], Outcome], extra_time: float) -> Outcome:

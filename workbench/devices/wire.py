@@ -17,6 +17,7 @@ from workbench.core.source import Source
 from workbench.core.unit import Unit
 from workbench.devices.counts import Counts
 from workbench.devices.machine_code import MachineCode
+from workbench.devices.watching import Log
 from workbench.errors import OptionError, WorkbenchError
 from workbench.ptx import Module
 from workbench.system import cache
@@ -169,6 +170,7 @@ class Extent(NamedTuple):
     element_size: int
     symbol: str | None
     const: bool
+    start: int | None
 
 
 @dataclass(frozen=True)
@@ -185,6 +187,7 @@ class LaunchRequest:
     arena_size: int
     lets_warps_meet: bool = False
     """Whether whole warps at different barriers meet, as on the hardware, and are no fault."""
+    first_slot: int | None = None
 
     @property
     def memory(self) -> mmap.mmap:
@@ -234,6 +237,7 @@ class Outcome:
     includes_queueing: bool = False
     """Whether the samples include the host's time to queue the launch."""
     counts: Counts | None = None
+    log: Log | None = None
 
 
 class ProgramSupport(NamedTuple):

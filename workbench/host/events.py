@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.core.source import Source
 from workbench.core.targets import Target
-from workbench.devices.wire import Binary, Triple
+from workbench.devices.wire import Binary, Geometry, Triple
 from workbench.measure.profile import Profile, Subject
+
+if TYPE_CHECKING:
+    from workbench.trace.trace import Trace
 
 
 class Profiling(NamedTuple):
@@ -44,6 +47,7 @@ class Plan:
     wrapper: tuple[str, ...] = ()
     """A profiler's command, which starts the program in its turn."""
     profiling: Profiling | None = None
+    takes_snapshots: bool = False
     name: str = "./program"
     """What the program is told that it is called."""
     stdin: bytes | Path | int = b""
@@ -93,6 +97,8 @@ class LaunchRecord(NamedTuple):
     """Whether the kernel is Thrust's or CUB's, which the sanitizer never follows."""
     profile: Profile | None = None
     """Its counts, advice and estimate, with `--profile` on the CPU device. Launches that are alike share one."""
+    trace: "Trace | None" = None
+    """Its trace, with `--trace` on the CPU device."""
 
 
 class Profiled(NamedTuple):
@@ -100,3 +106,37 @@ class Profiled(NamedTuple):
 
     number: int
     profile: Profile | None
+
+
+class Contents(NamedTuple):
+    """An allocation before a launch."""
+
+    start: int
+    name: str
+    symbol: str
+    element_size: int
+    writable: bool
+    is_argument: bool
+    data: bytes | None
+    """None, on its way from the helper, if it is as it was before the last launch."""
+
+
+class Snapshot(NamedTuple):
+    """All that it takes to run the next launch again."""
+
+    kernel: str
+    source: int
+    first_slot: int
+    symbol: str
+    geometry: Geometry
+    arguments: tuple[bytes, ...]
+    contents: tuple[Contents, ...]
+    refusal: str
+    """The reason why it has no contents, if it has none."""
+
+
+class Copied(NamedTuple):
+    """A host function has copied one of its arrays to or from other memory of the device's."""
+
+    argument: int
+    other: int

@@ -17,7 +17,17 @@ from workbench.devices.arena import Arena
 from workbench.devices.wire import Binary, NotLoadedError
 from workbench.errors import CompileError
 from workbench.host.channel import RESERVED_BYTES
-from workbench.host.events import Advancing, AwaitsInput, LaunchRecord, Output, Profiled, Remark, Started
+from workbench.host.events import (
+    Advancing,
+    AwaitsInput,
+    Copied,
+    LaunchRecord,
+    Output,
+    Profiled,
+    Remark,
+    Snapshot,
+    Started,
+)
 from workbench.measure.profile import Profile
 from workbench.system import cache
 from workbench.system.worker import Died, TimedOut, Worker
@@ -101,6 +111,9 @@ class Listener:
     remarks: list[str] = field(default_factory=list)
     profiles: dict[int, Profile | None] = field(default_factory=dict)
     next_profile: Profile | None = None
+    snapshots: list[Snapshot] = field(default_factory=list)
+    copies: dict[int, int] = field(default_factory=dict)
+    _latest_data: dict[int, bytes] = field(default_factory=dict)
 
     def attend(
         self,
@@ -147,6 +160,12 @@ class Listener:
                 self.remarks.append(text)
             case Profiled(number, profile):
                 self.next_profile = self.profiles.setdefault(number, profile)
+            case Snapshot(contents=contents):
+                self._latest_data |= {each.start: each.data for each in contents if each.data is not None}
+                whole = tuple(each._replace(data=self._latest_data[each.start]) for each in contents)
+                self.snapshots.append(event._replace(contents=whole))
+            case Copied(argument, other):
+                self.copies[argument] = other
             case LaunchRecord():
                 self.launches.append(event._replace(profile=self.next_profile))
                 self.next_profile = None

@@ -123,6 +123,7 @@ def run(
             keyboard = stack.enter_context(Keyboard(heard.remarks.append))
             stdin, heard.give_input, details["asks_for_input"] = keyboard.path, keyboard.type_a_line, True
         stack.callback(through.arena.trim)
+        details["takes_snapshots"] = _is_traced(program)
         details |= {"arguments": arguments, "stdin": stdin.encode() if isinstance(stdin, str) else stdin}
         plan = program.plan(through.arena.descriptor, binaries, options.tracking, profiling=profiling, **details)
         through.arena.clear()
@@ -135,6 +136,12 @@ def run(
         )
     returncode, seconds = -signal.SIGKILL if code is None else code, time.perf_counter() - start
     return program.judged(ProgramRun, heard, options.tracking, kernel="main", seconds=seconds, returncode=returncode)
+
+
+def _is_traced(program: Runnable) -> bool:
+    if program.unit.options.trace and not program.device.is_instrumented:
+        session.current.remark("`--trace` follows a program's launches on the CPU device; add `--device cpu`")
+    return program.unit.options.trace and program.device.is_instrumented and bool(program.parts)
 
 
 def _device_code(program: Runnable, estimates: bool) -> tuple[Mapping[int, Binary], Profiling | None]:

@@ -20,6 +20,7 @@ from workbench.devices.cuda import nvidia
 from workbench.devices.protocol import Device
 from workbench.devices.wire import RELOCATED, Binary, ProgramSupport
 from workbench.errors import KernelError
+from workbench.host import tracing
 from workbench.host.events import LaunchRecord, Plan, Profiling
 from workbench.host.helper import Listener
 from workbench.kernels import assembled
@@ -27,6 +28,7 @@ from workbench.kernels.compiled import Compiled
 from workbench.kernels.prepared import Run
 from workbench.measure.profile import Subject
 from workbench.measure.timing import duration
+from workbench.trace.trace import Trace
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,6 +43,8 @@ class ProgramRun(Run):
     launches: tuple[LaunchRecord, ...] = ()
     remarks: tuple[str, ...] = ()
     """What a reader of its results must know, and is no finding."""
+    trace: Trace | None = None
+    """The trace of all its launches, with `--trace` on the CPU device."""
 
     @property
     def coverage(self) -> str:
@@ -80,6 +84,8 @@ class Runnable:
     """The device half of each source, by its number. Only the CPU device needs them."""
     compiled: Mapping[int, Compiled] = field(default_factory=dict)
     """The sources that NVIDIA's tools can build for a profile."""
+    parts: Sequence[Compiled] = ()
+    """The sources that have device code."""
 
     @classmethod
     def of(cls, path: Path, units: Sequence[Unit], compiled: Sequence[Compiled], support: ProgramSupport) -> "Runnable":
@@ -91,7 +97,7 @@ class Runnable:
         binaries = {number: each.binary for number, each in numbered.items()} if device.is_instrumented else {}
         if units[0].options.relocatable and binaries:
             binaries, numbered = {RELOCATED: devices.instrumented().link(list(binaries.values()), report)}, {}
-        return cls(path, units[0], device, support, report, sources, binaries, numbered)
+        return cls(path, units[0], device, support, report, sources, binaries, numbered, tuple(compiled))
 
     def for_profile(
         self, most_blocks: int, counts_branches: bool, assembler: assembled.Assembler = assembled.foreground
@@ -132,6 +138,13 @@ class Runnable:
         for warning in (d for d in heard.findings if d.severity != "error"):
             report = report.adding_group(group_of(warning), [warning], self.unit.options.warnings)
         is_tracked = self.device.is_instrumented and tracking != "off"
+        launches = heard.launches
+        if heard.snapshots:
+            details["trace"] = Trace("main", tracing.launches(self, heard.snapshots), _has_host_code=True)
+            apart = tracing.launches(self, heard.snapshots, are_apart=True)
+            launches = [
+                own._replace(trace=Trace(own.kernel, [each])) for own, each in zip(launches, apart, strict=False)
+            ]
         run = type(
             device=self.device.name,
             stdout="".join(heard.texts["stdout"]),
@@ -139,7 +152,7 @@ class Runnable:
             blocks=sum(math.prod(launch.grid) for launch in heard.launches),
             tracked_blocks=sum(launch.tracked_blocks for launch in heard.launches) if is_tracked else None,
             stderr="".join(heard.texts["stderr"]),
-            launches=tuple(heard.launches),
+            launches=tuple(launches),
             remarks=tuple(dict.fromkeys(heard.remarks)),
             location=self.device.location,
             is_slowed=is_tracked,

@@ -54,6 +54,11 @@ def finish(checked: Compiled) -> Compiled:
     return compiled
 
 
+def with_debug_info(source: Compiled) -> Binary:
+    """The binary that a trace runs. Its variables have the same addresses as the source's own binary gives them."""
+    return replace(source, unit=replace(source.unit, has_debug_info=True)).binary
+
+
 def _require_ok(report: Report, unit: Unit) -> None:
     if not report.ok and not unit.options.force:
         raise CompileError(report)

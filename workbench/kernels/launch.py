@@ -18,6 +18,7 @@ from workbench.kernels import shapes
 from workbench.kernels.prepared import Prepared, Run
 from workbench.measure.profile import Profile
 from workbench.measure.timing import Timing
+from workbench.trace.trace import Trace
 
 if TYPE_CHECKING:
     from workbench.kernels.module import Kernel
@@ -52,6 +53,10 @@ class Launch:
     def profile(self, /, *arguments: object, **keywords: object) -> Profile:
         """Counts what each line does, on copies on the CPU device."""
         return self._prepare(arguments, keywords).profile(self._profiled_blocks)
+
+    def trace(self, /, *arguments: object, **keywords: object) -> Trace:
+        """Says which thread read or wrote each element and from what, and steps through a block. It works on copies."""
+        return self._prepare(arguments, keywords).trace()
 
     def enqueue(self, /, *arguments: object, **keywords: object) -> None:
         """Queues the kernel on the current stream of its GPU arrays, and does not wait."""

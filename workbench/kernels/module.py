@@ -14,10 +14,10 @@ from workbench.core import options, session
 from workbench.core.diagnostics import Report
 from workbench.core.signatures import Signature, Variable
 from workbench.core.unit import Unit
-from workbench.devices import limits
+from workbench.devices import dtypes, limits
 from workbench.devices.wire import Recent
 from workbench.errors import LaunchError, UnknownNameError, unknown
-from workbench.kernels import arguments, assembled, compiled, dtypes, shapes, templates
+from workbench.kernels import arguments, assembled, compiled, shapes, templates
 from workbench.kernels.compiled import Compiled
 from workbench.kernels.launch import Launch
 from workbench.kernels.prepared import Call

@@ -1,6 +1,7 @@
 """A launch with its arguments bound, and the result of running it."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, cast
 
@@ -10,11 +11,13 @@ from workbench.core.languages import Terms
 from workbench.core.options import Tracking
 from workbench.core.progress import Progress
 from workbench.core.signatures import Signature
+from workbench.devices import limits
 from workbench.devices.arrays import Buffer
 from workbench.devices.counts import Counts
 from workbench.devices.cuda import nvidia
 from workbench.devices.protocol import Device, InstrumentedDevice, Job
 from workbench.devices.sampling import StoppingRule
+from workbench.devices.watching import Place
 from workbench.devices.wire import Outcome
 from workbench.errors import KernelError, OutOfMemoryError, WorkbenchError
 from workbench.kernels import assembled, compiled
@@ -23,6 +26,9 @@ from workbench.kernels.compiled import Compiled
 from workbench.measure.profile import Profile, Subject
 from workbench.measure.timing import Timing, duration
 from workbench.system import background
+from workbench.trace.arrays import TracedArray
+from workbench.trace.launch import TracedLaunch
+from workbench.trace.trace import Trace
 
 DRY_RUN_LIMIT = 2 << 30
 """Bytes of GPU arrays that are worth copying to try a kernel out."""
@@ -218,6 +224,24 @@ class Prepared:
         subject = Subject.of(source.unit, source.report.sources, nvidia.specification_for(source.unit))
         geometry = job.geometry.including(job.scratch)
         return subject.profile(self.call.signature.name, geometry, counts, kernel.resources if kernel else None)
+
+    def trace(self) -> Trace:
+        """Copies the arguments as they are now. Nothing runs until the trace is asked something."""
+        limits.require_memory("copies of the arrays need", 2 * sum(buffer.size for buffer in self.buffers))
+        copied = replace(self, job=replace(self.job, buffers=tuple(buffer.copy() for buffer in self.buffers)))
+        bindings, name = self.call.bound.bindings, self.call.signature.name
+
+        def make_job() -> Job:
+            call, job = (traced := copied.instrumented(self.job.tracking)).call, traced.job
+            return replace(job, binary=compiled.with_debug_info(call.compiled))
+
+        def name_arguments(places: Sequence[Place]) -> list[TracedArray]:
+            return [
+                TracedArray.of_argument(name, places[buffer].start + start, array)
+                for name, (buffer, start, array) in bindings.items()
+            ]
+
+        return Trace(name, [TracedLaunch(name, 0, make_job, name_arguments)])
 
     def counts(self, outcome: Outcome) -> Counts:
         """Raises KernelError if the launch has failed."""

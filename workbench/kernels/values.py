@@ -12,9 +12,9 @@ import numpy as np
 
 from workbench.core.signatures import CType
 from workbench.core.text import plural
+from workbench.devices import dtypes
 from workbench.devices.arrays import Array, as_array
 from workbench.errors import ArgumentError, nearest
-from workbench.kernels import dtypes
 from workbench.kernels.pipes import Local, Pipe
 
 _FLOATS = {"float16": "<e", "float32": "<f", "float64": "<d", "bfloat16": "<f"}

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from workbench.core.signatures import CType, Variable
+from workbench.devices import dtypes
 from workbench.devices.arrays import Array, Buffer
 from workbench.devices.limits import require_memory
 from workbench.devices.wire import Binary
 from workbench.errors import ArgumentError, UnknownNameError, unknown
-from workbench.kernels import dtypes, values
+from workbench.kernels import values
 from workbench.kernels.compiled import Compiled
 
 

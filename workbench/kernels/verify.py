@@ -1,23 +1,29 @@
 """`wb.verify`: a launch on copies, judged by its results and by the sanitizer."""
 
-from collections.abc import Iterator, Mapping
+import functools
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from workbench.core.options import Tracking
-from workbench.devices.arrays import Array, Buffer, as_array
-from workbench.errors import ArgumentError, KernelError, VerificationError, unknown
-from workbench.kernels import dtypes
+from workbench.devices import dtypes
+from workbench.devices.arrays import Buffer, as_array
+from workbench.errors import ArgumentError, KernelError, VerificationError, WorkbenchError, unknown
 from workbench.kernels.prepared import Call, Run
 from workbench.kernels.values import describe
-
-Values = np.ndarray[Any, Any]
+from workbench.trace import expectations, explanation
+from workbench.trace.arrays import Values
+from workbench.trace.trace import Trace
 
 _SHOWN = 5
 _RETURNED = "return"
 _HARMLESS = ("unwritten-copy",)  # an output may be larger than it needs to be
+
+_log = logging.getLogger(__name__)
 
 
 class Prepared(Protocol):
@@ -30,6 +36,7 @@ class Prepared(Protocol):
     def frozen(self) -> "Prepared": ...
     def tracked(self, tracking: Tracking) -> "Prepared": ...
     def run(self) -> Run: ...
+    def trace(self) -> Trace: ...
 
 
 def verify(
@@ -37,7 +44,7 @@ def verify(
     /,
     *arguments: object,
     expected: Mapping[str, object] | None = None,
-    rtol: float = 1e-5,
+    rtol: float = expectations.RTOL,
     atol: float = 0,
     sanitize: bool = True,
     **keywords: object,
@@ -55,7 +62,7 @@ def verify(
         raise ArgumentError('`expected` is a dict by the names of parameters, such as `{"y": wanted}`')
     prepared: Prepared = launch._prepare(arguments, keywords).frozen().tracked("all" if sanitize else "off")
     arrays = {name: value for name, value in (expected or {}).items() if name != _RETURNED}
-    wanted = {name: _wanted(name, value, _result(prepared, name)) for name, value in arrays.items()}
+    wanted = {name: expectations.wanted(name, value, _result(prepared, name)) for name, value in arrays.items()}
     try:
         run = prepared.run()
     except KernelError as error:
@@ -67,9 +74,37 @@ def verify(
     ]
     if expected and _RETURNED in expected:
         problems += _differences_of_result(_RETURNED, getattr(run, "value", None), expected[_RETURNED], rtol, atol)
-    if problems or any(diagnostic.group not in _HARMLESS for diagnostic in run.diagnostics):
-        raise VerificationError("\n\n".join(filter(None, (*problems, run.report.text()))), run.report)
-    return run
+    if not problems and all(diagnostic.group in _HARMLESS for diagnostic in run.diagnostics):
+        return run
+    results = {name: (_result(prepared, name), values) for name, values in wanted.items()}
+    if (array := as_array(getattr(run, "value", None))) and expected and _RETURNED in expected:
+        with suppress(ArgumentError):  # which is among the problems
+            got = expectations.numbers(array)
+            results[_RETURNED] = got, expectations.wanted(_RETURNED, expected[_RETURNED], got)
+    trace, sentences, plot = _traced(launch._prepare(arguments, keywords), run, results, rtol, atol)
+    texts = (*problems[:1], "\n".join(sentences), *problems[1:], run.report.text())
+    raise VerificationError("\n\n".join(filter(None, texts)), run.report, trace, plot)
+
+
+def _traced(
+    prepared: Prepared, run: Run, results: Mapping[str, tuple[Values, Values]], rtol: float, atol: float
+) -> tuple[Trace | None, list[str], Callable[[], Any] | None]:
+    """The trace, what it says of the first wrong array, and a function that draws that; as far as each can be had."""
+    trace, sentences, plot = None, list[str](), None
+    try:
+        trace = prepared.trace()
+        for name, (got, wanted) in results.items():
+            if (wrong := expectations.wrong(got, wanted, rtol, atol)).any():
+                plot = functools.partial(trace._plot_mistakes, name, wrong)
+                if run.device == "cpu" or run.tracked_blocks:  # or else the CPU device might take very long
+                    for sentence in explanation.sentences(trace, name, wrong, got, wanted):
+                        sentences.append(sentence)
+                break
+    except WorkbenchError as error:
+        _log.info("the wrong result cannot be traced: %s", error)
+    if sentences and run.device != "cpu":
+        sentences.insert(0, "In the same launch on the CPU device:")
+    return trace, sentences, plot
 
 
 def _result(prepared: Prepared, name: str) -> Values:
@@ -82,7 +117,7 @@ def _result(prepared: Prepared, name: str) -> Values:
         memory = buffers[index].copy().views[0][1].data
         shape, strides, origin = array.layout or (array.data.shape, None, 0)
         values = np.ndarray(shape, array.data.dtype, memory, start + origin, strides)
-        return _numbers(replace(array, data=values, gpu=None))
+        return expectations.numbers(replace(array, data=values, gpu=None))
     if name not in variables:
         raise ArgumentError(f"in `expected`, {unknown('array or variable', name, [*bindings, *variables])}")
     return np.asarray(np.frombuffer(variables[name].copy().views[0][1].data, dtypes.dtype_of(types[name]), 1)[0])
@@ -99,30 +134,11 @@ def _differences_of_result(name: str, got: Any, wanted: Any, rtol: float, atol: 
         for index, (each, its) in enumerate(zip(got, wanted, strict=True)):
             yield from _differences_of_result(f"{name}[{index}]", each, its, rtol, atol)
     else:
-        result = _numbers(array) if (array := as_array(got)) else np.asarray(got)
+        result = expectations.numbers(array) if (array := as_array(got)) else np.asarray(got)
         try:
-            yield from _differences(name, result, _wanted(name, wanted, result), rtol, atol)
+            yield from _differences(name, result, expectations.wanted(name, wanted, result), rtol, atol)
         except ArgumentError as mismatch:  # the shape is the function's doing, and not the caller's
             yield str(mismatch)
-
-
-def _numbers(array: Array) -> Values:
-    values = array.on_host()
-    return (values.view(np.uint16).astype(np.uint32) << 16).view(np.float32) if array.type == "bfloat16" else values
-
-
-def _wanted(name: str, value: object, result: Values) -> Values:
-    """The expected value in the result's shape. One number stands for all elements."""
-    array = as_array(value)
-    values = _numbers(array) if array else np.array(value, result.dtype if result.dtype.names else None)
-    if values.dtype.names != result.dtype.names or values.dtype.kind in "OUS":
-        raise ArgumentError(f"`{name}` holds {result.dtype}, which cannot be compared with {values.dtype}")
-    if values.ndim == 0:
-        return np.broadcast_to(values, result.shape)
-    # A flat array may stand for a matrix, but a matrix not for its transpose.
-    if values.size != result.size or (values.shape != result.shape and min(values.ndim, result.ndim) > 1):
-        raise ArgumentError(f"`{name}` has the shape {result.shape}, but what is expected of it has {values.shape}")
-    return values.reshape(result.shape)
 
 
 def _differences(name: str, got: Values, wanted: Values, rtol: float, atol: float, field: str = "") -> Iterator[str]:
@@ -131,13 +147,7 @@ def _differences(name: str, got: Values, wanted: Values, rtol: float, atol: floa
             yield from _differences(name, got[each], wanted[each], rtol, atol, f"{field}.{each}")
         return
     got, wanted = np.atleast_1d(got, wanted)
-    if got.dtype.kind in "fc" or atol:
-        wide = np.result_type(got, wanted, np.float64)
-        relative = rtol * (got.dtype.kind in "fc")
-        wrong = ~np.isclose(got.astype(wide), wanted.astype(wide), relative, atol, equal_nan=True)
-    else:
-        wrong = got != wanted
-    if not (places := np.flatnonzero(wrong)).size:
+    if not (places := np.flatnonzero(expectations.wrong(got, wanted, rtol, atol))).size:
         return
 
     def element(place: int) -> str:

@@ -13,7 +13,15 @@ from workbench.core.unit import Unit
 from workbench.devices import limits
 from workbench.devices.sampling import StoppingRule
 from workbench.display import objects
-from workbench.errors import CompileError, ExitError, KernelError, OptionError, OutOfMemoryError
+from workbench.errors import (
+    CompileError,
+    ExitError,
+    KernelError,
+    LaunchError,
+    OptionError,
+    OutOfMemoryError,
+    TraceError,
+)
 from workbench.host import foresight
 from workbench.host.functions.call import PreparedCall
 from workbench.host.functions.module import HostFunction, HostModule
@@ -29,6 +37,7 @@ from workbench.measure.timing import Timing
 from workbench.notebook import estimating, hosts, launch_line, names, program_cell, query, reports
 from workbench.notebook.launch_line import LaunchLine
 from workbench.notebook.session import named_cells
+from workbench.trace.trace import Trace
 
 _TIMING = "The repeated timing was"
 
@@ -43,6 +52,7 @@ class CellResult:
     timing: Timing | None = None
     profile: Profile | None = None
     estimate: Estimate | None = None
+    trace: Trace | None = None
 
 
 @dataclass
@@ -76,6 +86,8 @@ class Cell:
                 else:
                     if options.profile and not self._launch:
                         _notice("`--profile` counts a program, or a launch on the magic's line, and there is none")
+                    if options.trace and not self._launch:
+                        _notice("`--trace` follows a program, or a launch on the magic's line, and there is none")
                     self._compile_and_launch()
         finally:  # last, in case the launch line uses the name's old value
             if options.result:
@@ -93,6 +105,8 @@ class Cell:
             self._result.run = error.run
             _print("" if error.run else error.stdout)  # a program's has been shown as it came
             self._add(error.report)
+            self._result.trace = self._result.trace or getattr(error.run, "trace", None)
+            self._show_trace()
             raise
 
     def build(self, units: Sequence[Unit], only_with_main: bool = False) -> Program:
@@ -110,6 +124,8 @@ class Cell:
         )
         self._add(run.report)
         program_cell.show_launches(run, program.times_itself, options)
+        self._result.trace = run.trace
+        self._show_trace()
         _require_success(run)
 
     def run_quietly(self, program: Program) -> ProgramRun:
@@ -160,10 +176,21 @@ class Cell:
             prepared = self._prepared(module, self._launch) if self._launch else None
         finally:  # after the launch line, on which a kernel's name may still mean an array
             names.export(module, self._notebook.namespace)
+        if prepared and self._unit.options.trace:
+            with _skipped_without_trace():
+                self._result.trace = prepared.trace()
         if isinstance(prepared, PreparedCall):
             self._call(prepared)
         elif prepared:
             self._run(prepared)
+        self._show_trace()
+
+    def _show_trace(self) -> None:
+        if self._result.trace:
+            from workbench.notebook import stepper
+
+            with _skipped_without_trace():
+                stepper.show(self._result.trace)
 
     def _prepared(self, module: HostModule, line: LaunchLine) -> Prepared | PreparedCall:
         callee = module[line.kernel_name(self._notebook.namespace)]
@@ -290,6 +317,14 @@ def _skipped_without_room(subject: str) -> Iterator[None]:
         yield
     except OutOfMemoryError as error:
         _notice(f"{subject} skipped: {error}.")
+
+
+@contextmanager
+def _skipped_without_trace() -> Iterator[None]:
+    try:
+        yield
+    except (TraceError, LaunchError) as error:
+        _notice(f"There is no trace: {error}.")
 
 
 def _require_success(run: ProgramRun) -> None:

@@ -1,8 +1,9 @@
 """`wb.exercise`: a check that tells a learner what is wrong, and fails only for a grader."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from workbench.core.diagnostics import Report
 from workbench.display import objects
@@ -19,6 +20,8 @@ def exercise(name: str, hint: str = "", strict: bool | None = None) -> Iterator[
         report = error.report if isinstance(error, ReportedError | VerificationError) else Report()
         reason = str(error).removesuffix(report.text()).removeprefix(f"{report.summary}\n")
         _show(f"✗ {name}: not yet", [*reason.strip().splitlines(), *([f"hint: {hint}"] if hint else [])], report)
+        if isinstance(error, VerificationError) and error.plot and session.running_shell():
+            _show_map(error.plot)
         if "NBGRADER_EXECUTION" in os.environ if strict is None else strict:
             raise
     else:
@@ -35,3 +38,11 @@ def _show(verdict: str, details: list[str], report: Report) -> None:
         )
     else:
         print(text)
+
+
+def _show_map(plot: Callable[[], Any]) -> None:
+    from workbench.display import figures
+    from workbench.notebook import hosts
+
+    with suppress(WorkbenchError):  # the verdict stands without it
+        hosts.show_image(*figures.png(plot()), "a map of the wrong elements")

@@ -82,10 +82,11 @@ def is_attended() -> bool:
     return has_widgets() and bool(InteractiveShell.instance().get_parent()["content"].get("allow_stdin"))  # type: ignore[attr-defined]
 
 
-def show_widget(widget: Any) -> None:
-    """Shows a widget without its repr, which is all that GitHub would show of it."""
+def show_widget(widget: Any, still: str = "", text: str = "") -> None:
+    """Shows a widget. Where it cannot run, as on GitHub or after its kernel has ended, the HTML of `still` shows."""
     view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
-    display({"application/vnd.jupyter.widget-view+json": view, "text/plain": ""}, raw=True)
+    bundle = {"application/vnd.jupyter.widget-view+json": view, "text/plain": text}
+    display(bundle | ({"text/html": still} if still else {}), raw=True)
 
 
 def has_widgets() -> bool:

@@ -15,6 +15,15 @@ named_cells: dict[str, Source] = {}
 
 def install() -> None:
     session.current = _NotebookSession()
+    if shell := running_shell():
+        shell.display_formatter.ipython_display_formatter.for_type_by_name("workbench.trace.trace", "Trace", _step)
+
+
+def _step(trace: Any) -> None:
+    from workbench.notebook import hosts, stepper
+
+    with hosts.without_traceback():
+        stepper.show(trace)
 
 
 def running_shell() -> Any:

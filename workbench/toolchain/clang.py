@@ -16,7 +16,8 @@ from workbench.core.unit import Unit
 from workbench.errors import WorkbenchError
 from workbench.system import cache, memory_files
 from workbench.toolchain import dialects, headers, shared_objects
-from workbench.toolchain.ir import branches, demands, instrument, opencl, reader, undefined
+from workbench.toolchain.ir import branches, debug_info, demands, instrument, opencl, reader, undefined
+from workbench.toolchain.ir.steps import Steps
 
 COMPILE_DEADLINE = 600.0
 
@@ -31,6 +32,7 @@ _HIDING_IN_THE_BACK_END = (
     *("-enable-tail-merge=0", "-disable-lsr", "-disable-machine-sink"),
     "-disable-nvptx-load-store-vectorizer",
 )
+_DESCRIBING_VARIABLES = ("-gline-directives-only", "-Xclang", "-debug-info-kind=standalone")
 
 _log = logging.getLogger(__name__)
 
@@ -105,13 +107,15 @@ class Intermediate:
 
     def literal_ptx(self) -> str:
         """PTX with every access and barrier where the source has it, and with the sanitizer's `check` instructions."""
+        return self._literally(_mark_checks)
 
-        def mark(function: reader.Function, module: reader.Module) -> None:
-            demands.mark(function)
-            instrument.mark(function)
-            undefined.mark(function, module)
+    def stepping_ptx(self) -> str:
+        """The literal PTX with the `trace` instructions of `steps`."""
+        return replace(self, text=self.steps().text)._literally(_mark_checks)
 
-        return self._literally(mark)
+    def steps(self) -> Steps:
+        """The lines, variables and types of the user's functions, if the unit has debug information."""
+        return _steps(self)
 
     def branch_counting_ptx(self) -> str:
         """PTX with every branch where the source has it, and with the profile's `count` instructions."""
@@ -121,11 +125,13 @@ class Intermediate:
     def _literally(self, mark: Callable[[reader.Function, reader.Module], None]) -> str:
         module = reader.Module(self.text)
         for function in module.functions:
-            file = module.file_of(function)
-            if file and not os.path.join("/", file).startswith(self.library_folders):
+            if self._is_users(module.file_of(function)):
                 mark(function, module)
         switches = [f"-opt-disable={','.join(_HIDING_PASSES)}", *_HIDING_IN_THE_BACK_END]
         return self._ptx(str(module), ["-O1", *(word for switch in switches for word in ("-mllvm", switch))])
+
+    def _is_users(self, file: str | None) -> bool:
+        return file not in (None, "", "/") and not os.path.join("/", file or "").startswith(self.library_folders)
 
     def shape_of(self, symbol: str) -> tuple[int, ...]:
         """The dimensions of a variable, which PTX has flattened."""
@@ -136,10 +142,21 @@ class Intermediate:
         arguments.append(f"-ffp-contract={'fast' if self.fuses else 'off'}")
         for library in (*self.libraries, headers.libdevice()):
             arguments += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(library)]
-        return run([*arguments, *options, "-", "-o", "-"], text)
+        return run([*arguments, *options, "-", "-o", "-"], debug_info.without_variables(text))
 
 
 _read = functools.lru_cache(maxsize=1)(reader.Module)
+
+
+@functools.lru_cache(maxsize=4)
+def _steps(intermediate: Intermediate) -> Steps:
+    return Steps(intermediate.text, intermediate._is_users)
+
+
+def _mark_checks(function: reader.Function, module: reader.Module) -> None:
+    demands.mark(function)
+    instrument.mark(function)
+    undefined.mark(function, module)
 
 
 def front_arguments(unit: Unit) -> list[str]:
@@ -188,7 +205,8 @@ def _run_on_texts(unit: Unit, texts: Mapping[str, str], arguments: Sequence[str 
 def intermediate(unit: Unit) -> Intermediate:
     arguments = [*front_arguments(unit), "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-fno-discard-value-names"]
     arguments += [*naming_statics(unit), *([] if unit.options.fuses else ["-ffp-contract=off"])]
-    text = run_on(unit, [*arguments, "-gline-directives-only", "-o", "-"])
+    arguments += _DESCRIBING_VARIABLES if unit.has_debug_info else ["-gline-directives-only"]
+    text = run_on(unit, [*arguments, "-o", "-"])
     folders = tuple(f"{folder}/" for folder in dialects.invocation(unit, "device").library_folders)
     text, support = opencl.normalized(text) if unit.lang == "opencl" else (text, None)
     text = _with_statics_joined(text) if unit.options.relocatable else text

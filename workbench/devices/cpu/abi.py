@@ -5,6 +5,7 @@ import enum
 from ctypes import c_bool, c_char, c_double, c_int64, c_uint16, c_uint32, c_uint64, c_void_p
 
 from workbench.devices.cpu import layout
+from workbench.devices.watching import Happening
 
 NO_SITE = 0xFFFFFFFF
 REACH = 7
@@ -18,6 +19,7 @@ class Observers(enum.IntFlag):
     VALUE_CHECKER = 4
     MEETING_CHECKER = 8
     FOOTPRINTS = 16
+    TRACER = 32
 
 
 class AccessFlags(enum.IntFlag):
@@ -214,6 +216,30 @@ class ChildLaunch(ctypes.Structure):
     )
 
 
+class TraceRecord(ctypes.Structure):
+    _fields_ = (
+        *((name, c_uint64) for name in ("time", "block", "address")),
+        ("stride", ctypes.c_int32),
+        *((name, c_uint32) for name in ("number", "active", "payload")),
+        *((name, ctypes.c_uint8) for name in ("kind", "flags", "warp", "size")),
+        ("lists_addresses", c_bool),
+        ("has_one_value", c_bool),
+    )
+
+
+class Watch(ctypes.Structure):
+    _fields_ = (
+        *((name, c_uint64) for name in ("block", "start", "end")),
+        ("warps", c_uint32),
+        ("wants_local_reads", c_bool),
+        ("verbs", ctypes.c_uint8),
+        ("unit", c_uint32),
+        *((name, c_void_p) for name in ("counts", "last", "records", "payload")),
+        *((name, c_uint64) for name in ("capacity", "record_count", "payload_size", "time")),
+        ("is_cut", c_bool),
+    )
+
+
 class LaunchState(ctypes.Structure):
     _fields_ = (
         ("kernel", c_void_p),
@@ -239,6 +265,7 @@ class LaunchState(ctypes.Structure):
         ("lets_warps_meet", c_bool),
         ("counting", Counting),
         ("heap", ctypes.POINTER(Heap)),
+        ("watch", ctypes.POINTER(Watch)),
         ("output_size", c_uint64),
         ("seconds", c_double),
         ("is_out_of_work", c_bool),
@@ -261,6 +288,7 @@ def assertions() -> str:
         "SLOT_SHIFT",
         "SHARED_WINDOW",
         "LOCAL_WINDOW",
+        "LOCAL_START",
         "SHARED_SHIFT",
         "SHARED_SLOTS",
         "GRID_SLOT",
@@ -272,7 +300,7 @@ def assertions() -> str:
     values |= {name: getattr(layout, name) for name in shared}
     values |= {name: flag.value for name, flag in AccessFlags.__members__.items()}
     values["slot_start(FIRST_HEAP_SLOT)"] = layout.slot_start(layout.FIRST_HEAP_SLOT)
-    for enumeration in (Kind, Use, Touch):
+    for enumeration in (Kind, Use, Touch, Happening):
         members = enumeration.__members__.items()
         values |= {f"u32({enumeration.__name__}::{name.lower()})": member.value for name, member in members}
     for name, observer in Observers.__members__.items():
@@ -290,6 +318,8 @@ def assertions() -> str:
         HeapBlock,
         Heap,
         ChildLaunch,
+        TraceRecord,
+        Watch,
         LaunchState,
     ):
         name = structure.__name__

@@ -19,6 +19,7 @@ from workbench.devices.cpu.report.sites import Sites
 from workbench.devices.cpu.translate import flow
 from workbench.devices.cpu.translate.emit import Variant
 from workbench.devices.cpu.translate.steps import FunctionContext
+from workbench.devices.watching import Watch
 from workbench.devices.wire import Binary, Entry, LaunchRequest, Outcome
 from workbench.errors import CompileError
 from workbench.frontend.result import Parse
@@ -139,10 +140,15 @@ class CpuChild:
         context, call, _ = self._set_up(request)
         return context.count(call, Variant.BRANCHES, most_blocks)
 
+    def watch(self, request: LaunchRequest, watch: Watch) -> Outcome:
+        context, call, _ = self._set_up(request)
+        return context.watch(call, watch)
+
     def _set_up(self, request: LaunchRequest, work: int = 0) -> tuple[Context, KernelCall, list[int]]:
         """A context for the request, the call, and the slot of each buffer."""
         context = Context(
             work,
+            first_slot=request.first_slot or layout.GRID_SLOT + 1,
             processor=self._processor,
             core_count=self._core_count,
             progress=request.address,
@@ -151,7 +157,9 @@ class CpuChild:
         module, starts = context.load(self._binaries.require(request.binary_key)), []
         for extent in request.extents:
             symbol = extent.symbol or ""
-            starts.append(module.addresses[symbol] if symbol else layout.slot_start(context.new_slot()))
+            starts.append(
+                extent.start or (module.addresses[symbol] if symbol else layout.slot_start(context.new_slot()))
+            )
             region = Region(
                 start=starts[-1],
                 size=extent.size,

@@ -12,7 +12,9 @@ from workbench.devices.cpu import budget, children, heap, layout, loading
 from workbench.devices.cpu.launch import ChildGrid, NativeLaunch
 from workbench.devices.cpu.regions import Region
 from workbench.devices.cpu.report.counting import Counting
+from workbench.devices.cpu.report.watching import Watching
 from workbench.devices.cpu.translate.emit import Variant
+from workbench.devices.watching import Watch
 from workbench.devices.wire import OUTPUT_LIMIT, Binary, Geometry, Outcome, Scratch
 from workbench.errors import LaunchError
 from workbench.system import cores
@@ -183,6 +185,16 @@ class Context:
         if launch.children:
             raise LaunchError("a kernel that launches others cannot be counted")
         return outcome if outcome.fault else replace(outcome, counts=counting.counts())
+
+    def watch(self, call: KernelCall, watch: Watch) -> Outcome:
+        """Runs blocks in order on one core, as far as the watch needs."""
+        launch = self.prepare(call, Variant.STEPPED if watch.steps else Variant.TRACED)
+        watching, outcome = Watching(launch, watch), Outcome()
+        if watch.addresses or watch.warps:
+            outcome = launch.run(None if watch.block is None else range(watch.block + 1), printing=False)
+        if launch.children:
+            raise LaunchError("a kernel that launches others cannot be traced")
+        return Outcome(fault=None if watching.is_cut else outcome.fault, log=watching.log())
 
     def prepare(self, call: KernelCall, variant: Variant, copies: Sequence[Region] = ()) -> NativeLaunch:
         """Lays out a launch of one translation of the kernel, which can then be run many times."""

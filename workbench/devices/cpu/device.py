@@ -13,6 +13,7 @@ from workbench.devices.cpu import budget
 from workbench.devices.protocol import Job, Queued
 from workbench.devices.sampling import StoppingRule
 from workbench.devices.stage import Stage
+from workbench.devices.watching import Watch
 from workbench.devices.wire import Binary, Outcome, ProgramSupport
 from workbench.errors import CompileError, LaunchError
 from workbench.frontend.result import Parse
@@ -89,6 +90,9 @@ class CpuDevice:
 
     def count_branches(self, job: Job, most_blocks: int) -> Outcome:
         return self._stage.run(job, lambda child, request: child.count_branches(request, most_blocks))
+
+    def watch(self, job: Job, watch: Watch) -> Outcome:
+        return self._stage.run(job, lambda child, request: child.watch(request, watch))
 
     def interrupt(self) -> None:
         """Ends the job that another thread is waiting for."""

@@ -22,6 +22,7 @@ from workbench.devices.cpu.report.sites import Sites
 from workbench.devices.cpu.translate import emit
 from workbench.devices.cpu.translate.emit import Variant
 from workbench.devices.cpu.translate.instruction_counts import InstructionCounts
+from workbench.devices.cpu.translate.segments import Segments
 from workbench.devices.wire import MARGIN, Binary, Geometry, Outcome, Scratch
 from workbench.errors import LaunchError
 from workbench.toolchain import sass
@@ -32,6 +33,8 @@ _OBSERVERS = {
     Variant.SANITIZED: abi.Observers.RACE_CHECKER | abi.Observers.VALUE_CHECKER | abi.Observers.MEETING_CHECKER,
     Variant.TRAFFIC: abi.Observers.COUNTERS,
     Variant.BRANCHES: abi.Observers.COUNTERS,
+    Variant.TRACED: abi.Observers.TRACER,
+    Variant.STEPPED: abi.Observers.TRACER,
 }
 _RECORD = struct.Struct("<QI")
 _output = ctypes.create_string_buffer(wire.OUTPUT_LIMIT)
@@ -76,7 +79,8 @@ class NativeKernel:
         self.instruction_counts = InstructionCounts(self.sites, machine_blocks)
         self.shape_of = binary.intermediate.shape_of if binary.intermediate else lambda symbol: ()
         self.run_launch = toolchain.runtime.run_launch
-        text = emit.translate(layout, self.sites, self.instruction_counts, variant)
+        self.segments = Segments()
+        text = emit.translate(layout, self.sites, self.instruction_counts, variant, self.segments)
         binary.keep_file(f"{layout.kernel.name[:200]}.{variant.name.lower()}.cpp", text)
         self._library = toolchain.load(text)
         self.entry = ctypes.cast(self._library["kernel"], ctypes.c_void_p).value
@@ -198,6 +202,14 @@ class NativeLaunch:
         if state.fault.kind:
             return replace(outcome, written=(), fault=reporter.fault(state.fault, state.is_fault_count_complete))
         return outcome
+
+    def contents(self, addresses: range) -> bytes:
+        """The bytes at some addresses of one region; none if they are in shared memory."""
+        around = (
+            each for each in self._regions if each.start <= addresses.start <= each.start + each.size - len(addresses)
+        )
+        region = next(around, None)
+        return ctypes.string_at(region.address + addresses.start - region.start, len(addresses)) if region else b""
 
     def forget_unwritten(self, slot: int) -> None:
         """Takes all of a region as written from now on."""

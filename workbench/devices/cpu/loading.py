@@ -32,7 +32,9 @@ def optimized_ptx(binary: Binary) -> str:
 def _ptx_for(variant: Variant, binary: Binary) -> str:
     if variant is Variant.BRANCHES and binary.intermediate:
         return binary.intermediate.branch_counting_ptx()
-    return binary.ptx if variant is Variant.SANITIZED else optimized_ptx(binary)
+    if variant is Variant.STEPPED and binary.intermediate:
+        return binary.intermediate.stepping_ptx()
+    return binary.ptx if variant in (Variant.SANITIZED, Variant.TRACED) else optimized_ptx(binary)
 
 
 def load(processor: str, binary: Binary, symbol: str, variant: Variant, first_slot: int) -> NativeKernel:

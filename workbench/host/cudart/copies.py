@@ -11,7 +11,9 @@ from workbench.host.cudart.footprints import Footprint
 from workbench.host.cudart.host_buffers import HostBuffers
 from workbench.host.cudart.kernels import Kernels
 from workbench.host.cudart.memory import Block, Kind
+from workbench.host.events import Copied
 from workbench.host.server import Server
+from workbench.system import serving
 
 _MOST_LISTED_ROWS = 1024
 DIRECTIONS = ("HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice", "Default")
@@ -76,6 +78,8 @@ class Copier:
         width, rows = self._fitted(destination, width, rows)
         self._check_written(origin, destination, width, rows)
         if origin.block and destination.block:
+            if self._server.plan.takes_snapshots and origin.block.is_argument != destination.block.is_argument:
+                serving.notify(Copied(source, to) if origin.block.is_argument else Copied(to, source))
             for row in range(rows):
                 self._channel.memory.move(
                     destination.offset + row * to_pitch, origin.offset + row * source_pitch, width

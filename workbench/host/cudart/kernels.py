@@ -16,6 +16,7 @@ from workbench.host.channel import Channel, Order, Stack
 from workbench.host.cudart.failure import Failure
 from workbench.host.cudart.memory import FIRST_DEVICE_SLOT, Block, Kind, Memory
 from workbench.host.cudart.profiler import Profiler
+from workbench.host.cudart.snapshots import Snapshots
 from workbench.host.events import Advancing, LaunchRecord, Plan
 from workbench.host.lines import LineTable
 from workbench.host.server import bare_name
@@ -65,6 +66,7 @@ class Kernels:
         """Whether the program has used any stream but the default one."""
         self._running: tuple[str, int] | None = None
         self._profiler = plan.profiling and Profiler(plan.profiling, self.context, channel)
+        self._snapshots = Snapshots(self.context) if plan.takes_snapshots else None
         self.reset_variables()
 
     def reset_variables(self) -> None:
@@ -113,8 +115,10 @@ class Kernels:
         try:
             self._running = name, geometry.blocks
             call = KernelCall(kernel.module, kernel.symbol, geometry, values, names=_names(kernel, values))
+            number = next(number for number, module in self.modules.items() if module is kernel.module)
+            if self._snapshots:
+                self._snapshots.announce(call, name, number)
             if self._profiler and self._plan.profiling:
-                number = next(number for number, module in self.modules.items() if module is kernel.module)
                 self._profiler.announce(call, name, self._plan.profiling.subjects[number])
             outcome = self.context.launch(call)
         except LaunchError as error:

@@ -17,8 +17,8 @@ from workbench.devices.arrays import Buffer
 from workbench.devices.protocol import Device
 from workbench.devices.sampling import StoppingRule
 from workbench.devices.wire import Binary, Extent, Outcome
-from workbench.errors import ExitError, HostError, LaunchError
-from workbench.host import helper
+from workbench.errors import ExitError, HostError, LaunchError, TraceError
+from workbench.host import helper, tracing
 from workbench.host.events import Plan, Profiling
 from workbench.host.functions import codec
 from workbench.host.functions.builds import FunctionBuild
@@ -31,6 +31,8 @@ from workbench.kernels.prepared import Call
 from workbench.measure.profile import Profile
 from workbench.measure.sequences import SummedProfile
 from workbench.measure.timing import Timing
+from workbench.trace.arrays import TracedArray
+from workbench.trace.trace import Trace
 
 _GPU_CHILD = "workbench.host.functions.on_gpu:GpuChild"
 
@@ -111,6 +113,29 @@ class PreparedCall:
             raise LaunchError(f"the launch of `{missing.kernel}` cannot be counted, so `{self.name}` has no profile")
         profiles = [launch.profile for launch in run.launches if launch.profile]
         return SummedProfile.of(self.name, profiles, outcome.has_used_a_library)
+
+    def trace(self) -> Trace:
+        """Makes the call on copies on the CPU device, and keeps each launch. Raises TraceError if there is none."""
+        traced, through = self.instrumented("off"), helper.shared
+        runnable = traced._runnable
+        with through.lock, Progress(self.name) as progress:
+            heard, plan = (
+                Listener(progress),
+                runnable.plan(through.arena.descriptor, runnable.binaries, "off", takes_snapshots=True),
+            )
+            try:
+                outcome, *_ = traced._make(plan, runnable.binaries, traced._variables(runnable), heard, through, False)
+            finally:
+                through.arena.trim()
+        if not heard.snapshots:
+            cause = outcome.exception or next((each.message for each in heard.findings), "")
+            raise TraceError(f"`{self.name}` launched no kernel, so there is nothing to trace{cause and ': '}{cause}")
+        views = [each.view for each in outcome.tensors if each.view]
+        results = (
+            TracedArray.of_tensor(f"return{f'[{i}]' if views[1:] else ''}", *view[:4]) for i, view in enumerate(views)
+        )
+        arrays = [*tracing.arguments(self.call.bound, heard.snapshots, heard.copies), *results]
+        return Trace(self.name, tracing.launches(runnable, heard.snapshots, arrays), _has_host_code=True)
 
     @property
     def _runnable(self) -> Runnable:

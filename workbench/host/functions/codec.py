@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.core.signatures import NULL, CType, HostSignature
+from workbench.devices import dtypes
 from workbench.devices.arrays import Array, Strided, as_array
 from workbench.errors import ArgumentError
 from workbench.host.functions.wire import MOST_DIMENSIONS, TENSOR_TYPES, Returned, TensorView
 from workbench.host.numbers import Strides
-from workbench.kernels import arguments, dtypes, values
+from workbench.kernels import arguments, values
 from workbench.kernels.arguments import Bound
 from workbench.kernels.values import Packed, Use
 

@@ -12,19 +12,21 @@ from workbench import devices
 from workbench.core import options, session
 from workbench.core.signatures import HostSignature
 from workbench.core.unit import Unit
+from workbench.devices import dtypes
 from workbench.devices.protocol import Device
 from workbench.devices.sampling import StoppingRule
 from workbench.errors import ArgumentError, LaunchError, UnknownNameError, unknown
 from workbench.host.functions import codec
 from workbench.host.functions.builds import FunctionBuild, shared_variables
 from workbench.host.functions.call import FunctionRun, PreparedCall, show_output
-from workbench.kernels import arguments, compiled, dtypes, shapes, templates
+from workbench.kernels import arguments, compiled, shapes, templates
 from workbench.kernels.compiled import Compiled
 from workbench.kernels.launch import PROFILED_BLOCKS
 from workbench.kernels.module import Module
 from workbench.kernels.prepared import Call
 from workbench.measure.profile import Profile
 from workbench.measure.timing import Timing
+from workbench.trace.trace import Trace
 
 
 class HostModule(Module):
@@ -155,6 +157,10 @@ class HostFunction:
     def profile(self, /, *arguments: object, **keywords: object) -> Profile:
         """Counts what each line does in all its launches, on copies on the CPU device."""
         return self._prepare(arguments, keywords).profile(self._profiled_blocks)
+
+    def trace(self, /, *arguments: object, **keywords: object) -> Trace:
+        """Says which thread of which launch read or wrote each element, and steps through them. It works on copies."""
+        return self._prepare(arguments, keywords).trace()
 
     def using(
         self, *, budget: float | None = None, noise: float | None = None, blocks: int | None = None

@@ -108,7 +108,9 @@ class _CallRuntime(Runtime):
 
     def returned(self, address: int, size: int, error: int, nanoseconds: int) -> None:
         results, tensors = self.channel.read(address, size), list[Returned]()
-        Reader(results, lambda *_: None, lambda view: tensors.append(self._located(view))).value(self._request.result)
+        Reader(results, lambda *_: None, lambda view: tensors.append(self._located(view)._replace(view=view))).value(
+            self._request.result
+        )
         for block in self._tensors:
             if block.used_by_host is not None and block.was_passed:
                 self.stack = block.used_by_host

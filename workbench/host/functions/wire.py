@@ -70,6 +70,8 @@ class Returned(NamedTuple):
     """The byte in that buffer, or else in the arena's file."""
     on_gpu: Any = None
     """A CuPy array of them instead, after a call in the user's own process."""
+    view: TensorView | None = None
+    """The tensor as the CPU device's kernels see it."""
 
 
 @dataclass(frozen=True)

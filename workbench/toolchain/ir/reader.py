@@ -179,6 +179,12 @@ class Function:
         return (instruction for block in self.blocks for instruction in block.instructions)
 
     @property
+    def symbol(self) -> str:
+        name = _GLOBAL_NAME.search(self.header)
+        assert name
+        return unquoted(name[0][1:])
+
+    @property
     def by_value(self) -> set[str]:
         """The parameters that point to the function's own copy of a struct."""
         signature = next(word for word in split(self.header, " ") if word.startswith("@"))
@@ -228,6 +234,16 @@ class Module:
     @property
     def functions(self) -> list[Function]:
         return [item for item in self.items if isinstance(item, Function)]
+
+    def reached_from(self, symbol: str) -> list[str]:
+        """A function's symbol, and those of all that it mentions, directly or not."""
+        texts: dict[str, object] = {**self.variables, **{each.symbol: each for each in self.functions}}
+        reached = {symbol: None}
+        for each in (pending := [symbol]):
+            mentioned = {unquoted(name[1:]) for name in _GLOBAL_NAME.findall(str(texts.get(each, "")))}
+            pending += sorted(mentioned - reached.keys())
+            reached |= dict.fromkeys(pending)
+        return list(reached)
 
     def file_of(self, function: Function) -> str | None:
         """The path of the file that defines a function; None if the compiler made it."""

@@ -7,15 +7,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from workbench import ptx
-from workbench.core.diagnostics import Diagnostic, Picture, Visits
+from workbench.core.diagnostics import Culprit, Diagnostic, Picture, Visits
 from workbench.core.languages import Terms
+from workbench.core.text import coordinates
 from workbench.devices.cpu import abi, layout
 from workbench.devices.cpu.abi import Finding, Kind, Use, Witness
 from workbench.devices.cpu.report import allocations
 from workbench.devices.cpu.report.allocations import NEAR, Allocation
 from workbench.devices.cpu.report.sites import Sites
 from workbench.devices.cpu.translate.instructions.checks import OPERATORS
-from workbench.devices.wire import Geometry, Triple
+from workbench.devices.wire import Geometry
 from workbench.toolchain.ir import instrument, undefined
 
 # Where Linux puts a program's variables and heap, and its stacks and large allocations.
@@ -114,7 +115,8 @@ class Reporter:
             error = Diagnostic("error", group, message or "", label=label, help=advice)
             if finding.kind in (Kind.BARRIER_DIVERGENCE, Kind.WARP_DIVERGENCE):
                 others = self._at(finding.other, Diagnostic("note", None, "others wait here"))
-                return self._at(finding.own, replace(error, notes=(others,)))
+                culprits = (Culprit(finding.own.block, finding.own.thread, 0),)
+                return self._at(finding.own, replace(error, notes=(others,), culprits=culprits))
         else:
             error = self._bad_index(finding) if finding.kind == Kind.BAD_INDEX else self._bad_access(finding)
             if finding.kind != Kind.BAD_INDEX and (array := self._allocation(finding)):
@@ -344,7 +346,7 @@ class Reporter:
     def _neighbours(self, witness: Witness) -> dict[int, str]:
         threads = {away: thread - 1 for away, thread in enumerate(witness.neighbours, -abi.REACH) if thread}
         threads[0] = witness.thread
-        names = {away: _coordinates(thread, self.geometry.block) for away, thread in threads.items()}
+        names = {away: coordinates(thread, self.geometry.block) for away, thread in threads.items()}
         return {away: "t" + name.strip("()").replace(" ", "") for away, name in names.items()}
 
     def _allocation(self, finding: Finding) -> Allocation | None:
@@ -364,7 +366,9 @@ class Reporter:
         if finding.count > 1:
             count = f"{finding.count:,} {unit} in all" if is_complete else f"at least {finding.count:,} {unit}"
             diagnostic = replace(diagnostic, label=f"{diagnostic.label} ({count})")
-        return self._at(finding.own, diagnostic)
+        witnesses = (finding.own, finding.other) if finding.kind == Kind.RACE else (finding.own,)
+        culprits = tuple(Culprit(each.block, each.thread, finding.address) for each in witnesses)
+        return self._at(finding.own, replace(diagnostic, culprits=culprits))
 
     def _at(self, witness: Witness, diagnostic: Diagnostic) -> Diagnostic:
         return self.sites.placed(diagnostic, self.sites.instructions[witness.site])
@@ -373,10 +377,10 @@ class Reporter:
         return self.sites.line_name(self.sites.instructions[site])
 
     def _who(self, witness: Witness) -> str:
-        return f"{self.terms.thread} {_coordinates(witness.thread, self.geometry.block)} of {self._block(witness)}"
+        return f"{self.terms.thread} {coordinates(witness.thread, self.geometry.block)} of {self._block(witness)}"
 
     def _block(self, witness: Witness) -> str:
-        return f"{self.terms.block} {_coordinates(witness.block, self.geometry.grid)}"
+        return f"{self.terms.block} {coordinates(witness.block, self.geometry.grid)}"
 
     def _act(self, witness: Witness, cell: str) -> str:
         return f"{self._who(witness)} {_verb(witness)} {cell}"
@@ -401,8 +405,3 @@ def _nowhere(address: int, terms: Terms) -> tuple[str, str | None]:
     if address in _HOST_IMAGE or address in _HOST_MAPPINGS:
         return "through a host pointer", "a kernel needs memory from `cudaMalloc` or `cudaMallocManaged`"
     return "far outside every array", None
-
-
-def _coordinates(index: int, shape: Triple) -> str:
-    x, y, z = index % shape[0], index // shape[0] % shape[1], index // shape[0] // shape[1]
-    return str((x, y, z) if shape[2] > 1 else (x, y) if shape[1] > 1 else x)

@@ -15,10 +15,10 @@ OUT_OF_LINE Lanes<T> atomically(Warp& warp, const ObservedLanes& lanes, Access a
     AddressGroup group;
     group.addresses = lanes.addresses;
     resolve(warp, group, lanes.active, lanes.bias, {access.offset, access.offset + access.size, access.size, true});
-    alignas(Lanes<T>) T before[WARP] = {};
+    alignas(Lanes<T>) T before[WARP] = {}, after[WARP];
     auto apply = [&, b = elements(b), c = elements(c)](T value, int lane) {
         using One = Lanes<T, 1>;
-        return change(One(before[lane] = value), One(b[lane]), One(c[lane]))[0];
+        return after[lane] = change(One(before[lane] = value), One(b[lane]), One(c[lane]))[0];
     };
     auto apply_all = [&](T* cell, Mask lanes) {
         for (T old = __atomic_load_n(cell, __ATOMIC_RELAXED);;) {
@@ -45,7 +45,10 @@ OUT_OF_LINE Lanes<T> atomically(Warp& warp, const ObservedLanes& lanes, Access a
         }
     }
     Lanes<T> found = __builtin_bit_cast(Lanes<T>, before);
-    if (warp.core->observers)
-        notify_of_atomic(warp, group, {access, lanes.flags, sizeof(T)}, lanes.flags & COMPARES ? where(found != b) : 0);
+    if (warp.core->observers) {
+        Update update = {before, after};
+        Mask failed = lanes.flags & COMPARES ? where(found != b) : 0;
+        notify_of_atomic(warp, group, {access, lanes.flags, sizeof(T), nullptr, &update}, failed);
+    }
     return found;
 }

@@ -17,13 +17,21 @@ enum AccessFlags : u8 {
 // What a request does. For a combined update, the assembler has one lane do the atomic for its warp.
 enum class Verb : u8 { load, constant_load, store, update, combined_update };
 
+// The lanes of what an atomic found, and of what it left.
+struct Update {
+    const void *found, *left;
+};
+
 // A load or store that is about to happen, or an atomic that just has.
 struct AccessEvent {
     Access access;
     u8 flags;
     u8 part_size;       // less than the access's size if it is a vector such as float4
     const void* values; // of a store: the lanes of each part
+    const Update* update;
 };
+
+enum class Happening : u8;
 
 struct Observer {
     // If any observer of a launch sets this, its blocks run on one core and in order.
@@ -82,4 +90,9 @@ struct Observer {
     // Some lanes reach the condition of an `if`, a `switch` or a loop; and some of those enter its body.
     static void branch_reached(Warp&, Mask /* active */, Site, u32 /* branch */) {}
     static void branch_taken(Warp&, Mask /* taken */, Site, u32 /* branch */) {}
+
+    // Only a traced kernel sends these, which tracer.h explains.
+    static void trace_mark(Warp&, Mask /* active */, Happening, u32 /* number */, u64 /* address */) {}
+    static void lanes_shuffle(Warp&, Mask /* active */, const Lanes<u32>& /* sources */) {}
+    static void variable_begins(Warp&, Mask /* active */, u32 /* number */, u64 /* address */, u32 /* size */) {}
 };

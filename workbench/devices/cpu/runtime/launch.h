@@ -161,7 +161,8 @@ struct LaunchState {
     u64 end_block;        // this one and later ones begin only while an earlier one waits for them
     bool lets_warps_meet; // whole warps at different barriers meet, as on the hardware
     Counting counting;
-    Heap* heap; // null until a kernel allocates
+    Heap* heap;          // null until a kernel allocates
+    struct Watch* watch; // see tracer.h
 
     u64 output_size; // may exceed the capacity, which means that the rest was cut
     f64 seconds;

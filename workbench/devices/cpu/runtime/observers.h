@@ -8,6 +8,7 @@
 #include "sanitizer/meeting_checker.h"
 #include "sanitizer/race_checker.h"
 #include "sanitizer/value_checker.h"
+#include "tracer.h"
 
 // Bit i of a set of observers stands for the i-th in the table.
 template <class... All>
@@ -32,7 +33,7 @@ struct ObserverTable {
 };
 
 // To add an observer, name it here and in abi.py's `Observers`.
-using Observers = ObserverTable<RaceChecker, Counters, ValueChecker, MeetingChecker, Footprints>;
+using Observers = ObserverTable<RaceChecker, Counters, ValueChecker, MeetingChecker, Footprints, Tracer>;
 
 namespace events {
 
@@ -68,6 +69,9 @@ EVENT(request, Warp, core->observers)
 EVENT(basic_block, Warp, core->observers)
 EVENT(branch_reached, Warp, core->observers)
 EVENT(branch_taken, Warp, core->observers)
+EVENT(trace_mark, Warp, core->observers)
+EVENT(lanes_shuffle, Warp, core->observers)
+EVENT(variable_begins, Warp, core->observers)
 #undef EVENT
 
 } // namespace events

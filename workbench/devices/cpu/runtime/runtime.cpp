@@ -18,3 +18,4 @@
 #include "sanitizer/races.cpp"
 #include "sanitizer/values.cpp"
 #include "textures.cpp"
+#include "tracer.cpp"

@@ -27,7 +27,8 @@ struct Core {
     struct BlockHistory* history;
     struct BlockValues* values;
     struct BlockMeetings* meetings;
-    u32 first_stamp; // when counting: the block's; all earlier blocks of this core have lower ones
+    u32 recorded_warps; // when tracing: a bit for each
+    u32 first_stamp;    // when counting: the block's; all earlier blocks of this core have lower ones
 };
 
 // Lanes that went through a meeting point without some others of their warp.

@@ -14,8 +14,10 @@ from workbench.devices.cpu.translate.divergence import Divergence, members
 from workbench.devices.cpu.translate.flow import BasicBlock, Line
 from workbench.devices.cpu.translate.instruction_counts import InstructionCounts
 from workbench.devices.cpu.translate.instructions import SPECIAL_REGISTERS
+from workbench.devices.cpu.translate.segments import Segments, move_of
 from workbench.devices.cpu.translate.steps import Access, FunctionContext, Input, Output, cxx_type
 from workbench.devices.cpu.translate.taints import CLEAN, Taints
+from workbench.devices.watching import Move
 
 _HOLE = re.compile(r"\$(\d+|N|site|group|id)")
 _WINDOWS = {"shared": "SHARED_WINDOW", "local": "LOCAL_WINDOW"}
@@ -34,17 +36,27 @@ class Variant(enum.Enum):
     """As much of NVIDIA's optimised code as it takes to count its accesses and instructions."""
     BRANCHES = enum.auto()
     """The code as it is written, to count its branches."""
+    TRACED = enum.auto()
+    """The code as it is written, with its accesses and the segments through which values pass."""
+    STEPPED = enum.auto()
+    """The code as it is written, with its accesses, lines and variables."""
 
 
-def translate(layout: Layout, sites: Sites, instruction_counts: InstructionCounts, variant: Variant) -> str:
-    """Defines `kernel`, and fills in `sites`; and `instruction_counts`, if the variant counts.
+def translate(
+    layout: Layout, sites: Sites, instruction_counts: InstructionCounts, variant: Variant, segments: Segments
+) -> str:
+    """Defines `kernel`, and fills in `sites`; and `instruction_counts` or `segments`, if the variant has them.
 
     Source lines do not appear in the text, so an edit that only moves them costs nothing. Raises
     `flow.Refusal` for an instruction that the CPU device lacks.
     """
     writers = [
         _FunctionWriter(
-            FunctionContext(layout, function, variant is Variant.SANITIZED), sites, instruction_counts, variant
+            FunctionContext(layout, function, variant is Variant.SANITIZED),
+            sites,
+            instruction_counts,
+            variant,
+            segments,
         )
         for function in layout.functions
     ]
@@ -54,11 +66,18 @@ def translate(layout: Layout, sites: Sites, instruction_counts: InstructionCount
 
 class _FunctionWriter:
     def __init__(
-        self, context: FunctionContext, sites: Sites, instruction_counts: InstructionCounts, variant: Variant
+        self,
+        context: FunctionContext,
+        sites: Sites,
+        instruction_counts: InstructionCounts,
+        variant: Variant,
+        segments: Segments,
     ) -> None:
         self._context, self._sites, self._variant = context, sites, variant
         self._instruction_counts = instruction_counts
         self._is_sanitized = variant is Variant.SANITIZED
+        self._is_observed = variant in (Variant.SANITIZED, Variant.TRACED, Variant.STEPPED)
+        self._segments = segments if variant is Variant.TRACED else None
         self._in_library = not context.function.is_kernel and not any(
             map(sites.is_users, context.function.instructions)
         )
@@ -70,7 +89,7 @@ class _FunctionWriter:
             sites.note_loop(line.instruction for block in self._blocks if block.depth for line in block.lines)
         self._copies = {each.locations for each in context.function.instructions if each.name == "check.copy"}
         self._lanes = Divergence(self._blocks, context.registers)
-        self._groups = {} if self._is_sanitized else groups_of(self._blocks, self._lanes)
+        self._groups = {} if self._is_observed else groups_of(self._blocks, self._lanes)
         self._skipped: set[int] = set()
         if variant is Variant.TRAFFIC:
             self._origins = slicing.origins(self._blocks)
@@ -97,6 +116,8 @@ class _FunctionWriter:
 
     def _prologue(self) -> None:
         context = self._context
+        own = (*context.function.results, *context.function.parameters) if not context.function.is_kernel else ()
+        self._move_at_entry(Move("enter", tuple(context.arguments[variable.name] for variable in own)))
         if context.locals or not context.function.is_kernel:  # a frame also notices endless recursion
             site = self._site(next(filter(self._sites.is_users, context.function.instructions), ptx.Instruction("ret")))
             alignment = max((variable.alignment for variable in context.locals), default=1)
@@ -109,6 +130,8 @@ class _FunctionWriter:
                 self._out.append(
                     f"spill(w, p0, {site}, {start}, {context.arguments[parameter.name]}, {parameter.size});"
                 )
+                spill = Move("spill", argument=(context.arguments[parameter.name], 0, parameter.size))
+                self._move_at_entry(spill, f"events::variable_begins(w, m, 0, LOCAL_WINDOW + {start}, 0);")
         for variable in context.function.variables.values():
             if variable.space == "param":
                 name, words = context.arguments[variable.name], max(-(-variable.size // 4), 1)
@@ -121,12 +144,19 @@ class _FunctionWriter:
                 self._out.append(f"Taint {self._taints.names[register]} = 0;")
         self._out += [f"Mask p{block.position} = 0;" for block in self._blocks[1:]]
 
+    def _move_at_entry(self, move: Move, event: str = "") -> None:
+        if self._segments:
+            self._segments.close()
+            self._out.append(f"{{ const Mask m = p0; {self._segments.add(move)}{event} }}")
+
     def _site(self, instruction: ptx.Instruction) -> str:
         return "w.caller" if self._in_library else str(self._sites.number(instruction))
 
     def _block(self, block: BasicBlock) -> None:
         self._declared = set()
         self._out.append(f"B{block.position}: {{ const Mask m = p{block.position}; p{block.position} = 0;")
+        if self._segments:
+            self._segments.close()
         if self._is_sanitized and (block.lines or block.is_latch):
             self._out.append(f"spend(w, {sum(map(_work, block.lines), _WORK_OF_A_LINE)});")
         if self._variant is Variant.TRAFFIC and (block.lines or block.condition):
@@ -141,6 +171,8 @@ class _FunctionWriter:
                 self._line(line, self._groups.get((block, index)), block)
         if self._taints and block.condition and block.branch and self._sites.is_own(block.branch):
             self._out.append(self._taints.use(block.condition, "branch").replace("$site", self._site(block.branch)))
+        if self._segments and not block.successors:
+            self._out.append(self._segments.add(Move("leave")))
         outcomes = [self._leave(block, successors) for successors in self._lanes.outcomes(block)]
         if len(outcomes) == 2:
             assert block.condition
@@ -169,7 +201,12 @@ class _FunctionWriter:
         def filled(text: str) -> str:
             return _HOLE.sub(lambda hole: self._site(line.instruction) if hole[1] == "site" else holes[hole[1]], text)
 
-        if statements := (self._taints.before(line) + step.event if self._taints else "") + step.effect:
+        statements = (self._taints.before(line) + step.event if self._taints else "") + step.effect
+        if self._segments:
+            statements = self._segments.add(move_of(line, self._context)) + statements
+            if line.instruction.opcode == "shfl":
+                statements += " events::lanes_shuffle(w, m, shuffled$id.sources);"
+        if statements:
             self._out.append(filled(statements))
         taints = self._taints.of_outputs(line) if self._taints else []
         self._out += [f"Taint u{serial}_{i} = {filled(taint)};" for i, taint in enumerate(taints) if taint != CLEAN]
@@ -205,7 +242,7 @@ class _FunctionWriter:
             return f"ObservedLanes{{{self._read(base, 'u64', True)}, {window}, m, {flags:d}}}"
         uniform = f"UniformAddress<Space::{access.space}>{{{self._read(base, 'u64', False)}[0] + {window}, m}}"
         return (
-            f"ObservedUniformAddress<Space::{access.space}>{{{uniform}, {flags:d}}}" if self._is_sanitized else uniform
+            f"ObservedUniformAddress<Space::{access.space}>{{{uniform}, {flags:d}}}" if self._is_observed else uniform
         )
 
     def _only_copies(self, store: ptx.Instruction) -> bool:

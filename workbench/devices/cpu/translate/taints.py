@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from workbench import ptx
 from workbench.devices.cpu.abi import AccessFlags
 from workbench.devices.cpu.translate.flow import BasicBlock, Line
-from workbench.devices.cpu.translate.instructions.memory import argument_of
+from workbench.devices.cpu.translate.instructions.memory import moved_argument
 from workbench.devices.cpu.translate.instructions.registry import items
 from workbench.devices.cpu.translate.steps import FunctionContext
 
@@ -88,12 +88,7 @@ class Taints:
 
     def _argument(self, line: Line, opcode: str) -> tuple[str, int] | None:
         """The array and the offset, if the line moves a call's argument or result."""
-        if line.instruction.opcode != opcode or line.step.access:
-            return None
-        address = line.instruction.operands[opcode == "ld"]
-        assert isinstance(address, ptx.Address)
-        array = argument_of(self._context, address)
-        return (array, address.offset) if array else None
+        return moved_argument(self._context, line.instruction) if line.instruction.opcode == opcode else None
 
 
 def _size(type: str) -> int:

@@ -1,4 +1,4 @@
-"""`check` and `count`. They are no part of PTX: toolchain/ir/ adds them, for the sanitizer and for the profile."""
+"""`check`, `count` and `trace`, which are no part of PTX. toolchain/ir/ adds them for the observers."""
 
 from workbench.devices.cpu.translate.instructions.registry import Form, instruction
 from workbench.devices.cpu.translate.steps import Input, Output, Step, Unsupported
@@ -56,3 +56,15 @@ def _count(form: Form) -> Step:
     if form.take(("reached", "taken")) == "reached":
         return Step((number,), effect="events::branch_reached(w, m, $site, $0[0]);")
     return Step((number, Input(form.operands[1], "pred")), effect="events::branch_taken(w, m & $1, $site, $0[0]);")
+
+
+@instruction("trace")
+def _trace(form: Form) -> Step:
+    number = Input(form.operands[0], "u32")
+    if form.flag("variable"):
+        inputs = number, Input(form.operands[1], "u64"), Input(form.operands[2], "u32")
+        effect = "events::variable_begins(w, m, $0[0], $1[first_lane(m)], $2[0]);"
+        return Step(inputs, effect=effect, warp_wide=True)
+    if not (kind := form.take(("line", "enter", "leave"))):
+        raise Unsupported
+    return Step((number,), effect=f"events::trace_mark(w, m, Happening::{kind}, $0[0], 0);")

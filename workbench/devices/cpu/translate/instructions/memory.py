@@ -85,6 +85,15 @@ def argument_of(context: FunctionContext, address: ptx.Address) -> str | None:
     return context.arguments.get(address.base.name)
 
 
+def moved_argument(context: FunctionContext, instruction: ptx.Instruction) -> tuple[str, int] | None:
+    """The array and the offset, if an instruction loads or stores a call's argument or result."""
+    if instruction.opcode not in ("ld", "st") or not any(word.startswith("param") for word in instruction.modifiers):
+        return None
+    address = _address(instruction.operands[instruction.opcode == "ld"])
+    array = argument_of(context, address)
+    return (array, address.offset) if array else None
+
+
 @instruction("ld", "ldu")
 def _load(form: Form) -> Step:
     form.take(("v2", "v4", "v8"))

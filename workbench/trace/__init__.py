@@ -1,0 +1,1 @@
+"""Traces: questions about a launch, each answered by running it again on the CPU device with a narrow watch."""
