@@ -7,6 +7,15 @@ def marked(source, mark="here"):
     return {number for number, text in enumerate(source.split("\n"), 1) if f"// @{mark}" in text}
 
 
+def line_of(source, mark="here"):
+    (line,) = marked(source, mark)
+    return line
+
+
+def lines_involved(diagnostic):
+    return {diagnostic.line, *(note.line for note in diagnostic.notes)}
+
+
 def of_launch(source, shape, *arguments, flags=()):
     """The findings of a launch of the kernel `k`."""
     try:

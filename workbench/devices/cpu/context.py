@@ -194,7 +194,7 @@ class Context:
             outcome = launch.run(None if watch.block is None else range(watch.block + 1), printing=False)
         if launch.children:
             raise LaunchError("a kernel that launches others cannot be traced")
-        return Outcome(fault=None if watching.is_cut else outcome.fault, log=watching.log())
+        return Outcome(fault=outcome.fault, log=watching.log())
 
     def prepare(self, call: KernelCall, variant: Variant, copies: Sequence[Region] = ()) -> NativeLaunch:
         """Lays out a launch of one translation of the kernel, which can then be run many times."""

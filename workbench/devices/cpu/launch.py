@@ -186,7 +186,7 @@ class NativeLaunch:
             tracked_blocks=self._tracked_blocks if self._is_sanitized else None,
             footprint=tuple((span.start, span.end, span.touches) for span in state.footprint[: state.span_count]),
         )
-        if not (state.fault.kind or self._warnings):
+        if not (state.fault.kind or self._warnings) or (state.watch and state.watch.contents.is_cut):
             return outcome
         findings = (state.fault, *self._warnings.values())
         blocks_of_heap = (self._heap.allocation_at(each.address) for each in findings if self._heap)

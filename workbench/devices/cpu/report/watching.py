@@ -31,10 +31,6 @@ class Watching:
         )
         launch.state.watch = ctypes.pointer(self._state)
 
-    @property
-    def is_cut(self) -> bool:
-        return bool(self._state.is_cut)
-
     def log(self) -> Log:
         kernel, state = self._launch.kernel, self._state
         positions = map(kernel.sites.position, kernel.sites.instructions)
@@ -44,7 +40,7 @@ class Watching:
             segments=kernel.segments.moves if self._watch.warps else (),
             records=self._records[: state.record_count * ctypes.sizeof(abi.TraceRecord)],
             payload=self._payload[: state.payload_size],
-            is_cut=self.is_cut,
+            is_cut=state.is_cut,
             counts=bytes(self._counts),
             last_threads=bytes(self._last),
             contents=self._launch.contents(self._watch.addresses) if self._watch.unit else b"",

@@ -57,7 +57,7 @@ void record_access(Warp& warp, Mask lanes, const u64* addresses, const AccessEve
     u32 value_bytes = size * (has_one_value ? 1 : WARP);
 
     TraceRecord& record = add_record(warp, lanes, Happening::access, event.access.site,
-                                list_bytes + value_bytes * (event.update ? 2 : 1));
+                                     list_bytes + value_bytes * (event.update ? 2 : 1));
     record.address = addresses[first] - s64(stride) * first;
     record.stride = stride;
     record.flags = event.flags;
