@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from workbench.measure.roofline import roofline
     from workbench.measure.sweep import sweep
     from workbench.measure.timing import Timing
+    from workbench.notebook.answers import load
     from workbench.notebook.exercises import exercise
     from workbench.notebook.explorer import explore
     from workbench.trace.accesses import Access
@@ -77,6 +78,7 @@ __all__ = [
     "exercise",
     "explore",
     "find",
+    "load",
     "load_inline",
     "roofline",
     "rule",
@@ -104,6 +106,7 @@ _HOMES = (
     "measure.comparison",
     "measure.roofline",
     "measure.sweep",
+    "notebook.answers",
     "notebook.explorer",
 )
 

@@ -56,7 +56,9 @@ def main(folder):
     def with_torchs_headers():
         (folder / "main.cpp").write_text(f"#include <torch/extension.h>\n{DECLARATION} {{ return x; }}")
         folders = [*cpp_extension.include_paths(), sysconfig.get_path("include")]
-        subprocess.run(["g++", "-std=c++20", "-c", *(f"-I{each}" for each in folders), "main.cpp"], cwd=folder, check=True)
+        subprocess.run(
+            ["g++", "-std=c++20", "-c", *(f"-I{each}" for each in folders), "main.cpp"], cwd=folder, check=True
+        )
 
     def extension():
         return wb.load_inline("edit", f"{DECLARATION};", edited() + DECLARATION + WRAPPER, functions="added")

@@ -66,6 +66,7 @@ def _naming_pasted_characters(report: Report) -> Report:
         found = re.match(r"(?:unexpected )?character <U\+(\w+)>", diagnostic.message)
         if found and (cause := pasted(chr(int(found[1], 16)))):
             named = replace(diagnostic, message=cause, help="text from a PDF or a web page often has these; retype it")
+            named = replace(named, fixes=())
             causes.setdefault((diagnostic.file, diagnostic.line), named)
     others = (d for d in report.diagnostics if (d.file, d.line) not in causes)
     return Report.of((*causes.values(), *others), report.silenced, report.sources, report.target)
@@ -130,7 +131,7 @@ def _helped(diagnostic: Diagnostic) -> Diagnostic:
         own = "define a constant of your own, such as `constexpr int WARP = 32;`"
         return replace(diagnostic, message="`warpSize` is not a constant expression in CUDA", notes=(), help=own)
     advice = next((text for start, text in _HELP.items() if re.match(start, diagnostic.message)), None)
-    return replace(diagnostic, help=advice) if advice else diagnostic
+    return replace(diagnostic, help=advice, fixes=()) if advice else diagnostic
 
 
 def _missing_pipes(unit: Unit) -> Diagnostic | None:

@@ -114,6 +114,10 @@ def _lab(chosen: argparse.Namespace, rest: list[str]) -> int:
     settings = [f"--ServerApp.root_dir={chosen.folder.absolute()}", f"--LabApp.default_url=/lab/tree/{first}"]
     if os.geteuid() == 0:
         settings.append("--allow-root")  # as one is in most containers
+    startup = str(_HERE / "notebook/startup.py")
+    if os.environ.get("PYTHONSTARTUP", startup) != startup:
+        os.environ["GPUKERNEL_OWN_STARTUP"] = os.environ["PYTHONSTARTUP"]
+    os.environ["PYTHONSTARTUP"] = startup
     os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", *settings, *rest])
 
 

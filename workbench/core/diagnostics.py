@@ -60,6 +60,8 @@ class Diagnostic:
     """A remark that stands beside the caret."""
     ranges: tuple[Span, ...] = ()
     """Further stretches to underline, such as the operands of an operator."""
+    fixes: tuple[tuple[Span, str], ...] = field(default=(), compare=False, kw_only=True)
+    """The edits that do what `help` says, if they are known: a stretch of its file, and the text to put there."""
     picture: Picture | None = field(default=None, compare=False)
     culprits: tuple[Culprit, ...] = field(default=(), compare=False)
     """The thread that a run found at fault, and for a race the other one. A trace finds their step from these."""
@@ -125,6 +127,10 @@ SANITIZED_GROUPS = (
 """The groups whose findings depend on how much of a run the sanitizer tracks."""
 
 
+FAULT_GROUPS = ("out-of-bounds", "misaligned-access", "assert", "barrier-divergence", "crash", "timeout")
+"""The groups whose findings end a run. Hiding one would not let it go on, so they have no switch."""
+
+
 def group_of(finding: Diagnostic) -> Group:
     """The group of a finding after which a run went on."""
     return Group(finding.group or "", finding.severity, is_advisory=finding.group == "unwritten-copy")
@@ -153,6 +159,8 @@ class Report:
     """Findings in the groups that are off, kept so that switching one on needs no second parse."""
     sources: tuple[Source, ...] = field(default=(), compare=False)
     target: str | None = None
+    hidden_errors: int = field(default=0, compare=False)
+    """How many errors `toggled` has hidden. They have still stopped their cell."""
 
     @classmethod
     def of(
@@ -193,8 +201,10 @@ class Report:
 
     @property
     def toggles(self) -> list[Toggle]:
-        """The checkboxes: one for each group that has findings."""
-        counts = Counter(d.group for d in (*self.diagnostics, *self.silenced) if d.group)
+        """The checkboxes: one for each group that has findings, and that a flag can switch."""
+        counts = Counter(
+            d.group for d in (*self.diagnostics, *self.silenced) if d.group and d.group not in FAULT_GROUPS
+        )
         on = {d.group for d in self.diagnostics}
         return [Toggle(group, count, group in on) for group, count in sorted(counts.items())]
 
@@ -203,7 +213,8 @@ class Report:
         states = [(d, True) for d in self.diagnostics] + [(d, False) for d in self.silenced]
         states = [(d, choices.get(d.group or "", on)) for d, on in states]
         shown, hidden = (d for d, on in states if on), (d for d, on in states if not on)
-        return self.of(shown, hidden, self.sources, self.target)
+        errors = sum(d.severity == "error" and not choices.get(d.group or "", True) for d in self.diagnostics)
+        return replace(self.of(shown, hidden, self.sources, self.target), hidden_errors=errors)
 
     def text(self, color: bool = False) -> str:
         from workbench.display import report

@@ -12,8 +12,8 @@ _WIDTH = 30
 
 
 class Progress:
-    def __init__(self, kernel: str, clock: Callable[[], float] = time.monotonic) -> None:
-        self._kernel, self._clock = kernel, clock
+    def __init__(self, kernel: str, clock: Callable[[], float] = time.monotonic, delay: float | None = None) -> None:
+        self._kernel, self._clock, self._delay = kernel, clock, delay
         self._start = clock()
         self._first: tuple[float, float] | None = None  # when the share was first seen, and what it was
         self._line: Callable[[str], None] | None = None
@@ -39,7 +39,7 @@ class Progress:
         now = self._clock()
         if share is not None and (self._first is None or share < self._first[1]):
             self._first = now, share
-        if now - self._start < DELAY:
+        if now - self._start < (DELAY if self._delay is None else self._delay):
             return
         if not share or not self._first or share == self._first[1]:
             self._show(f"{self._kernel}  {'░' * _WIDTH}  running for {_span(now - self._start)}")

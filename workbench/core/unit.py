@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from workbench.core import languages, session, targets
@@ -30,6 +30,10 @@ class Unit:
     """Host code of ours that follows the source."""
     has_debug_info: bool = False
     """Whether its IR is to describe its variables and types, for a trace."""
+    cell_warnings: tuple[str, ...] = field(default=(), compare=False)
+    """Those of its `-W` flags that stand on a magic's line."""
+    is_graded: bool = field(default=False, compare=False)
+    """Whether it is someone's answer, whose own `-W` flags have no say in `wb.verify`."""
 
     @classmethod
     def of(cls, source: str | Path | Source, options: Options) -> "Unit":

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from workbench import ptx
-from workbench.devices import limits
+from workbench.devices import limits, printed
 from workbench.devices.wire import MARGIN, Extent
 from workbench.system import memory_files
 
@@ -23,6 +23,8 @@ class Arena:
     def __init__(self, start: int, alignment: int) -> None:
         """Makes an arena whose first `start` bytes are not for arrays."""
         self.descriptor = memory_files.create("gpukernel-arrays")
+        self.printed = printed.create()
+        """The descriptor of the file into which kernels print."""
         self.memory: mmap.mmap | None = None
         self._start, self._alignment = start, alignment
 
@@ -39,6 +41,11 @@ class Arena:
         for buffer, extent in zip(buffers, extents, strict=True):
             buffer.read_into(self.memory, extent.offset)
         return tuple(extents), self.memory
+
+    def take_printed(self) -> str:
+        """What the kernel had printed when its child was killed."""
+        with mmap.mmap(self.printed, 0) as memory:
+            return printed.take(memory)
 
     def trim(self) -> None:
         """Gives back what a child has added at the end, and all of a large arena."""

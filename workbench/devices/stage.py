@@ -1,6 +1,7 @@
 """A device's child process, and the launches that it makes on copies of the arrays."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable
 from typing import Generic, Protocol, TypeVar
@@ -8,6 +9,7 @@ from typing import Generic, Protocol, TypeVar
 from workbench.core.diagnostics import Diagnostic, Report, lets_warps_meet
 from workbench.core.unit import Unit
 from workbench.devices.arena import Arena, write_back
+from workbench.devices.printed import Printed
 from workbench.devices.protocol import Job
 from workbench.devices.wire import MARGIN, Binary, LaunchRequest, NotLoadedError, Outcome
 from workbench.errors import CompileError
@@ -51,7 +53,7 @@ class Stage(Generic[Child]):
         self.worker: Worker[Child] = self._worker_type(
             self._target,
             *self._settings,
-            inherited=[self._arena.descriptor],
+            inherited=[self._arena.descriptor, self._arena.printed],
             environment=self._environment,
             in_background=self._in_background,
         )
@@ -98,6 +100,7 @@ class Stage(Generic[Child]):
             arena_size=len(memory),
             lets_warps_meet=lets_warps_meet(job.warning_flags),
             first_slot=job.first_slot,
+            printed_to=self._arena.printed,
         )
 
     def _call(self, job: Job, call: Callable[[Child], Outcome], extra_time: float) -> Outcome:
@@ -108,7 +111,11 @@ class Stage(Generic[Child]):
         def load() -> None:
             self.compiling(lambda child: child.load(job.binary))
 
-        child = self.worker.remote(job.timeout and job.timeout + extra_time, tick)
+        def printed() -> str:
+            return "".join(event.text for event in events if isinstance(event, Printed)) + self._arena.take_printed()
+
+        events: list[object] = []
+        child = self.worker.remote(job.timeout and job.timeout + extra_time, tick, events.append)
         try:
             if not self.worker.pid:  # starting a child and loading are not the launch's time
                 load()
@@ -119,6 +126,10 @@ class Stage(Generic[Child]):
             return call(child)
         except TimedOut:
             advice = "look for a loop that never ends, or allow more time with `--timeout`"
-            return Outcome(fault=Diagnostic("error", "timeout", f"was stopped after {job.timeout:g} s", help=advice))
+            fault = Diagnostic("error", "timeout", f"was stopped after {job.timeout:g} s", help=advice)
         except Died as cause:
-            return Outcome(fault=Diagnostic("error", "crash", f"ended the process that ran it ({cause})"))
+            fault = Diagnostic("error", "crash", f"ended the process that ran it ({cause})")
+        except KeyboardInterrupt:
+            sys.stdout.write(printed())
+            raise KeyboardInterrupt("the launch was stopped, and the arrays are unchanged") from None
+        return Outcome(fault=fault, stdout=printed())

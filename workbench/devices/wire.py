@@ -188,6 +188,7 @@ class LaunchRequest:
     lets_warps_meet: bool = False
     """Whether whole warps at different barriers meet, as on the hardware, and are no fault."""
     first_slot: int | None = None
+    printed_to: int = -1
 
     @property
     def memory(self) -> mmap.mmap:

@@ -50,11 +50,8 @@ def explained(estimate: Estimate) -> Figure:
 
 
 def _figure(rows: Rows, title: str, highlighted: Sequence[Estimate]) -> Figure:
-    height = 0.8 + 0.45 * len(rows)
-    figure = figures.Plot(height, layout=None)
-    axes = figure.add_axes((0.28, 0.45 / height, 0.48, 1 - 0.8 / height))
+    figure, axes = figures.of_rows([label for label, _ in rows], title, right=0.24)
     _ranges(axes, rows, "", highlighted, 10)
-    figure.text(0.01, 1 - 0.22 / height, title, color=figures.INK, fontsize=10, weight="bold", parse_math=False)
     return figure
 
 

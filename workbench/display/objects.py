@@ -16,7 +16,11 @@ MathJax and Markdown leave the text in a `pre` alone, and it keeps its layout wh
 
 def listing(heading: str, lines: Iterable[str], wraps: bool = False) -> str:
     start = PRE.replace("white-space:pre", "white-space:pre-wrap") if wraps else PRE
-    return f"{start}<b>{escape(heading)}</b>" + "".join(f"\n{escape(line)}" for line in lines) + "</pre>"
+    return (
+        f'{start}<b style="white-space:pre-wrap">{escape(heading)}</b>'
+        + "".join(f"\n{escape(line)}" for line in lines)
+        + "</pre>"
+    )
 
 
 def remark(text: str) -> str:
@@ -25,7 +29,7 @@ def remark(text: str) -> str:
 
 def image(png: bytes, size: dict[str, int], description: str) -> str:
     source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
-    return f'<img alt="{escape(description)}" width="{size["width"]}" src="{source}">'
+    return f'<img alt="{escape(description)}" width="{size["width"]}" style="max-width:none" src="{source}">'
 
 
 def svg(shapes: Iterable[str], width: float, height: float, description: str, font_size: int = 12) -> str:

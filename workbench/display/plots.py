@@ -12,16 +12,16 @@ _MOST_DOTS = 400
 
 
 def timings(rows: Sequence[tuple[str, Timing]], remark: str = "") -> Figure:
-    """A strip of samples for each labelled timing, with its median and interval. The last is the present one."""
+    """A strip of samples for each labelled timing, with its median and its range. The last is the present one."""
     present = rows[-1][1]
     title = f"{present.kernel}: {whose([present])}" + (f"; {remark}" if remark else "")
-    return _strips(rows, title, highlighted=1, margin=0.24 if rows[0][0] else 0.03)
+    return _strips(rows, title, highlighted=1)
 
 
 def launches(groups: Sequence[Timing]) -> Figure:
     """A program's: a strip for each kernel and shape."""
     rows = [(shortened(group.kernel).replace("<<<", "\n<<<"), group) for group in groups]
-    return _strips(rows, f"Launches: {whose(groups)}", highlighted=len(rows), margin=0.28)
+    return _strips(rows, f"Launches: {whose(groups)}", highlighted=len(rows))
 
 
 def shortened(name: str) -> str:
@@ -31,7 +31,7 @@ def shortened(name: str) -> str:
 
 def compared(versions: Mapping[str, Timing]) -> Figure:
     rows = [(shortened(name), timing) for name, timing in versions.items()]
-    return _strips(rows, whose(list(versions.values())), highlighted=len(rows), margin=0.24)
+    return _strips(rows, whose(list(versions.values())), highlighted=len(rows))
 
 
 def whose(timings: Sequence[Timing]) -> str:
@@ -39,14 +39,15 @@ def whose(timings: Sequence[Timing]) -> str:
     return "CPU time, not GPU time" if list(places) == ["CPU time"] else "; ".join(places)
 
 
-def _strips(rows: Sequence[tuple[str, Timing]], title: str, highlighted: int, margin: float) -> Figure:
-    """The last rows are the `highlighted` ones."""
+def _strips(rows: Sequence[tuple[str, Timing]], title: str, highlighted: int) -> Figure:
+    """The last rows are the `highlighted` ones. Beside others, a row's band is the range by which they are compared."""
+    bands = [timing.span if rows[1:] else timing.interval for _, timing in rows]
     scale, unit = unit_for(max(timing.median for _, timing in rows))
     # One stray sample must not squeeze the rest into a corner; those beyond the edge are drawn on it.
-    edge = 1.15 * max(max(min(max(t.samples), 2.5 * t.median), t.interval[1], 1e-9) for _, t in rows) / scale
-    height = 0.8 + 0.45 * len(rows)
-    figure = figures.Plot(height, layout=None)
-    axes = figure.add_axes((margin, 0.45 / height, 0.87 - margin, 1 - 0.8 / height))
+    edge = (
+        1.15 * max(1e-9, *(min(max(t.samples), 2.5 * t.median) for _, t in rows), *(high for _, high in bands)) / scale
+    )
+    figure, axes = figures.of_rows([label for label, _ in rows], title, right=0.13)
     for y, (_, timing) in enumerate(rows):
         color = figures.COLORS[0] if y >= len(rows) - highlighted else figures.FADED
         samples = np.array(timing.samples[:: len(timing.samples) // _MOST_DOTS + 1]) / scale
@@ -54,14 +55,13 @@ def _strips(rows: Sequence[tuple[str, Timing]], title: str, highlighted: int, ma
         inside = samples <= edge
         axes.plot(samples[inside], spread[inside], "o", markersize=3, markeredgewidth=0, color=color, alpha=0.45)
         axes.plot(np.minimum(samples, edge)[~inside], spread[~inside], ">", markersize=3, color=color, clip_on=False)
-        axes.fill_betweenx(
-            (y - 0.36, y + 0.36), *np.array(timing.interval) / scale, color=color, alpha=0.3, linewidth=0
-        )
+        axes.fill_betweenx((y - 0.36, y + 0.36), *np.array(bands[y]) / scale, color=color, alpha=0.3, linewidth=0)
         axes.vlines(timing.median / scale, y - 0.36, y + 0.36, color=color, linewidth=1.5)
         axes.text(edge * 1.03, y, duration(timing.median), color=color, va="center", fontsize=10, weight="bold")
     axes.set(xlim=(0, edge), ylim=(len(rows) - 0.5, -0.5))
     axes.set_yticks(range(len(rows)), [label for label, _ in rows], parse_math=False)
-    figures.style(axes, title, f"{unit} a launch; samples, median and its 95% interval")
+    band = "where another run's may fall; overlap is no clear change" if rows[1:] else "its 95% interval"
+    figures.style(axes, "", f"{unit} a launch; samples, median and {band}")
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     return figure

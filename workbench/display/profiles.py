@@ -92,10 +92,19 @@ def _estimate(profile: Profile) -> str:
 
 
 def _remarks(profile: Profile) -> str:
-    occupancy, terms = profile.occupancy, profile.terms
-    if occupancy is None:
-        return ""
-    remarks = occupancy.resources.describe(terms), occupancy.describe(terms), occupancy.describe_underfilling(terms)
+    occupancy, terms, own = profile.occupancy, profile.terms, profile.sources[0]
+    remarks: list[str] = []
+    if occupancy is not None:
+        remarks += (
+            occupancy.resources.describe(terms),
+            occupancy.describe(terms),
+            occupancy.describe_underfilling(terms),
+        )
+    if own.first_line != 1 and (first := min(filter(None, profile.lines), default=0)):
+        shown = first + own.first_line - 1
+        remarks.append(
+            f"Lines are numbered as in the editor. In Python, line {shown} is `lines[{first}]`, or give its text."
+        )
     return "\n".join(filter(None, remarks))
 
 

@@ -8,6 +8,7 @@ from html import escape
 
 from workbench.core.diagnostics import Diagnostic, Picture, Report
 from workbench.core.source import Source, Span
+from workbench.core.text import plural
 from workbench.display import pictures
 from workbench.display.objects import PRE
 
@@ -64,11 +65,16 @@ def as_html(report: Report) -> str:
 
 
 def footer(report: Report) -> str:
+    if report.hidden_errors:
+        hidden = f"{plural(report.hidden_errors, 'error')} hidden; to go on, keep the choice and run the cell again"
+        return f"{report.summary}, and {hidden}" if report.diagnostics else hidden
     silenced = f", {len(report.silenced)} in groups that are off" if report.silenced else ""
     return f"{report.summary}{f' for {report.target}' if report.target else ''}{silenced}"
 
 
 def _footer(report: Report) -> list[Row]:
+    if report.hidden_errors:
+        return [[("error", footer(report))]]
     if report.diagnostics and not report.target:
         return []
     return [[*([("help", "✓ ")] if not report.diagnostics else []), ("margin", footer(report))]]

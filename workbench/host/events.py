@@ -28,6 +28,8 @@ class Plan:
     executable: Path
     memory: int
     """The descriptor of the file in which the device's allocations are to lie."""
+    printed_to: int
+    """The descriptor of the file into which kernels print."""
     arguments: tuple[str, ...]
     folder: str
     environment: Mapping[str, str]

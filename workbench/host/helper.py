@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from workbench.core.diagnostics import Diagnostic, Report
 from workbench.core.progress import Progress
 from workbench.devices.arena import Arena
+from workbench.devices.printed import Printed
 from workbench.devices.wire import Binary, NotLoadedError
 from workbench.errors import CompileError
 from workbench.host.channel import RESERVED_BYTES
@@ -54,7 +55,7 @@ class Helper:
         self.arena = Arena(RESERVED_BYTES, mmap.PAGESIZE)
         """The start of the device's memory, where a host function finds its arrays."""
         self.worker: Worker[ProgramChild] = Worker(
-            self._target, inherited=[self.arena.descriptor, *self._inherited], **self._details
+            self._target, inherited=[self.arena.descriptor, self.arena.printed, *self._inherited], **self._details
         )
 
 
@@ -113,17 +114,19 @@ class Listener:
     next_profile: Profile | None = None
     snapshots: list[Snapshot] = field(default_factory=list)
     copies: dict[int, int] = field(default_factory=dict)
+    _printed: list[str] = field(default_factory=list)
     _latest_data: dict[int, bytes] = field(default_factory=dict)
 
     def attend(
         self,
-        worker: "Worker[ProgramChild]",
+        helper: Helper,
         call: Callable[["ProgramChild"], Result],
         binaries: Iterable[Binary],
         subject: str,
         timeout: float | None,
     ) -> Result | None:
         """Makes a call that runs host code. If that times out or ends the helper, notes a fault and returns None."""
+        worker = helper.worker
         child = worker.remote(timeout, listen=self.hear)
         try:
             try:
@@ -139,6 +142,8 @@ class Listener:
         except Died as cause:
             fault = Diagnostic("error", "crash", f"{subject} ended the process that ran its kernels ({cause})")
         finally:
+            if not worker.pid and (text := "".join(self._printed) + helper.arena.take_printed()):
+                self.hear(Output("stdout", text))
             if self.pid:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(self.pid, signal.SIGKILL)
@@ -164,11 +169,13 @@ class Listener:
                 self._latest_data |= {each.start: each.data for each in contents if each.data is not None}
                 whole = tuple(each._replace(data=self._latest_data[each.start]) for each in contents)
                 self.snapshots.append(event._replace(contents=whole))
+            case Printed(text):
+                self._printed.append(text)
             case Copied(argument, other):
                 self.copies[argument] = other
             case LaunchRecord():
                 self.launches.append(event._replace(profile=self.next_profile))
-                self.next_profile = None
+                self.next_profile, self._printed = None, []
                 self.progress.restart()
             case Diagnostic():
                 self.findings.append(event)

@@ -125,10 +125,10 @@ def run(
         stack.callback(through.arena.trim)
         details["takes_snapshots"] = _is_traced(program)
         details |= {"arguments": arguments, "stdin": stdin.encode() if isinstance(stdin, str) else stdin}
-        plan = program.plan(through.arena.descriptor, binaries, options.tracking, profiling=profiling, **details)
+        plan = program.plan(through.arena, binaries, options.tracking, profiling=profiling, **details)
         through.arena.clear()
         code = heard.attend(
-            through.worker,
+            through,
             lambda child: child.run(plan, program.support),
             binaries.values(),
             "the program",

@@ -15,6 +15,7 @@ from workbench.core.options import Tracking
 from workbench.core.source import Source
 from workbench.core.text import plural
 from workbench.core.unit import Unit
+from workbench.devices.arena import Arena
 from workbench.devices.cpu import budget
 from workbench.devices.cuda import nvidia
 from workbench.devices.protocol import Device
@@ -112,11 +113,12 @@ class Runnable:
                 subjects[number] = Subject.of(source.unit, source.report.sources, gpu)
         return binaries, Profiling(subjects, most_blocks, counts_branches)
 
-    def plan(self, memory: int, binaries: Mapping[int, Binary], tracking: Tracking, **details: Any) -> Plan:
+    def plan(self, arena: Arena, binaries: Mapping[int, Binary], tracking: Tracking, **details: Any) -> Plan:
         options = self.unit.options
         return Plan(
             executable=self.path,
-            memory=memory,
+            memory=arena.descriptor,
+            printed_to=arena.printed,
             arguments=(*shlex.split(options.arguments), *map(str, details.pop("arguments", ()))),
             folder=os.getcwd(),
             environment={**os.environ, **self.support.environment},

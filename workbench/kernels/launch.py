@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench.core import session
+from workbench.core import interrupts, session
 from workbench.devices import limits
 from workbench.devices.arrays import Array
 from workbench.devices.protocol import Job
@@ -39,17 +39,21 @@ class Launch:
     _stream: int | None = None
     _profiled_blocks: int = PROFILED_BLOCKS
 
+    @interrupts.briefly
     def __call__(self, /, *arguments: object, **keywords: object) -> Run:
         return _warned(self._prepare(arguments, keywords).run())
 
+    @interrupts.briefly
     def sanitize(self, /, *arguments: object, **keywords: object) -> Run:
         """Runs on copies on the CPU device, with every block under the sanitizer."""
         return _warned(self._prepare(arguments, keywords).instrumented("all").run(keep=False))
 
+    @interrupts.briefly
     def bench(self, /, *arguments: object, **keywords: object) -> Timing:
         """Times the kernel on copies, starting from the same values each time."""
         return self._prepare(arguments, keywords).time(self._rule)
 
+    @interrupts.briefly
     def profile(self, /, *arguments: object, **keywords: object) -> Profile:
         """Counts what each line does, on copies on the CPU device."""
         return self._prepare(arguments, keywords).profile(self._profiled_blocks)
@@ -109,7 +113,7 @@ class Launch:
         parameters, pointers, buffers, bindings, scratch = call.bound
         for name, binding in bindings.items():
             if not binding.array.contiguous:
-                session.current.remark(_on_own_strides(name, binding.array, (*arguments, *keywords.values())), 4)
+                session.current.remark(_on_own_strides(name, binding.array, (*arguments, *keywords.values())), 5)
         for target in filter(None, (unit.target, call.compiled.device.target)):
             limits.check(self._geometry.including(scratch), target, unit.language.terms, entry)
         buffers += variables.buffers(binary, queueing)
@@ -131,8 +135,8 @@ class Launch:
 
 
 def _warned(run: Run) -> Run:
-    session.current.warn(run.report, stacklevel=4)
-    session.current.remark(run.coverage and f"in `{run.kernel}`, {run.coverage}", stacklevel=4)
+    session.current.warn(run.report, stacklevel=5)
+    session.current.remark(run.coverage and f"in `{run.kernel}`, {run.coverage}", stacklevel=5)
     return run
 
 

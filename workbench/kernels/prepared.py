@@ -119,6 +119,10 @@ class Prepared:
     def tracked(self, tracking: Tracking) -> "Prepared":
         return replace(self, job=replace(self.job, tracking=tracking))
 
+    def under(self, warnings: tuple[str, ...]) -> "Prepared":
+        """The same launch with other `-W` flags."""
+        return replace(self, job=replace(self.job, warning_flags=warnings))
+
     def frozen(self, gpu_inputs: bool = True) -> "Prepared":
         """The same launch on copies of the arguments as they are now."""
         return replace(self, job=self.job.frozen(gpu_inputs))

@@ -1,5 +1,6 @@
 """`wb.verify`: a launch on copies, judged by its results and by the sanitizer."""
 
+import contextvars
 import functools
 import logging
 from collections.abc import Callable, Iterator, Mapping
@@ -9,6 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from workbench.core import interrupts
 from workbench.core.options import Tracking
 from workbench.devices import dtypes
 from workbench.devices.arrays import Buffer, as_array
@@ -23,6 +25,9 @@ _SHOWN = 5
 _RETURNED = "return"
 _HARMLESS = ("unwritten-copy",)  # an output may be larger than it needs to be
 
+is_grading = contextvars.ContextVar("is_grading", default=False)
+"""Whether an exercise is being checked, so that the `-W` flags of the answer's own cell have no say."""
+
 _log = logging.getLogger(__name__)
 
 
@@ -35,10 +40,12 @@ class Prepared(Protocol):
     def buffers(self) -> tuple[Buffer, ...]: ...
     def frozen(self) -> "Prepared": ...
     def tracked(self, tracking: Tracking) -> "Prepared": ...
+    def under(self, warnings: tuple[str, ...]) -> "Prepared": ...
     def run(self) -> Run: ...
     def trace(self) -> Trace: ...
 
 
+@interrupts.briefly
 def verify(
     launch: Any,
     /,
@@ -61,6 +68,9 @@ def verify(
     if not isinstance(expected, Mapping | None):
         raise ArgumentError('`expected` is a dict by the names of parameters, such as `{"y": wanted}`')
     prepared: Prepared = launch._prepare(arguments, keywords).frozen().tracked("all" if sanitize else "off")
+    unit = prepared.call.compiled.unit
+    if unit.is_graded or is_grading.get():
+        prepared = prepared.under(tuple(flag for flag in unit.options.warnings if flag not in unit.cell_warnings))
     arrays = {name: value for name, value in (expected or {}).items() if name != _RETURNED}
     wanted = {name: expectations.wanted(name, value, _result(prepared, name)) for name, value in arrays.items()}
     try:

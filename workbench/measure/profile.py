@@ -2,21 +2,21 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from workbench.core import gpus, targets
+from workbench.core import gpus, session, targets
 from workbench.core.gpus import GpuSpecification
 from workbench.core.languages import Terms
-from workbench.core.source import Source
+from workbench.core.source import Source, find_line
 from workbench.core.targets import Target
 from workbench.core.text import plural
 from workbench.core.unit import Unit
 from workbench.devices.counts import Counters, Counts, SourceLine
 from workbench.devices.wire import Geometry
-from workbench.errors import LaunchError
+from workbench.errors import LaunchError, UnknownNameError
 from workbench.measure import advice
 from workbench.measure.estimate import Estimate
 from workbench.measure.occupancy import Occupancy
@@ -27,10 +27,24 @@ if TYPE_CHECKING:
 
 
 class Lines(dict[int, Counters]):
-    """The counters of each line. A line that does nothing has zeros."""
+    """The counters of each line, by its number or by a piece of its text. A line that does nothing has zeros."""
 
-    def __missing__(self, line: int) -> Counters:
+    def __init__(self, source: Source, counters: Mapping[int, Counters]) -> None:
+        super().__init__(counters)
+        self._source = source
+
+    def __missing__(self, line: int | str) -> Counters:
+        if isinstance(line, str):
+            return self.get(find_line([self._source], line, UnknownNameError)[1], Counters())
+        if (shown := line - self._source.first_line + 1) in self:
+            session.current.remark(
+                f"`lines[{line}]` has only zeros. Python counts from the source's first line, so what the table calls "
+                f"line {line} is `lines[{shown}]`; a piece of the line's text works too."
+            )
         return Counters()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Lines, (self._source, dict(self))
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,7 +69,8 @@ class Profile:
 
     @cached_property
     def lines(self) -> Lines:
-        return Lines({line: counters for (file, line), counters in self.places.items() if file == self.sources[0].name})
+        own = self.sources[0]
+        return Lines(own, {line: counters for (file, line), counters in self.places.items() if file == own.name})
 
     @cached_property
     def total(self) -> Counters:

@@ -43,7 +43,8 @@ def sweep(
     configurations = [each for each in combinations if where is None or where(**each)]
     rows: dict[int, Row] = {}
     try:
-        with Progress("sweep") as progress:
+        with Progress("sweep", delay=0) as progress:
+            progress.show(f"sweep: 0 of {len(configurations)}", 0)
             for index, row in _measured(trial, configurations, executor):
                 rows[index] = row
                 progress.show(f"sweep: {len(rows)} of {len(configurations)}", len(rows) / len(configurations))
@@ -147,7 +148,7 @@ class Sweep:
         if kind not in (None, "lines", "heat"):
             raise ArgumentError(unknown("kind of plot", str(kind), ("lines", "heat")))
         if not any(row.result for row in self.rows):
-            raise LaunchError("no configuration has a result to plot")
+            raise LaunchError("no configuration has a result to plot" + "".join(f"; {row!r}" for row in self.rows[:1]))
         return sweeps.plot(self.rows, self.parameters, x, kind)
 
     def to_dataframe(self) -> Any:

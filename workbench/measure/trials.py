@@ -10,7 +10,8 @@ from typing import Any
 
 import cloudpickle
 
-from workbench.errors import ArgumentError, ReportedError, WorkbenchError
+from workbench.core.diagnostics import Report
+from workbench.errors import ArgumentError, ReportedError, VerificationError, WorkbenchError
 from workbench.measure.comparison import Measurement
 from workbench.measure.profile import Profile
 from workbench.measure.timing import Timing
@@ -105,6 +106,9 @@ class Trial:
 
 
 def _reason(error: Exception) -> str:
-    if isinstance(error, ReportedError):
-        return next(found.message for found in error.report.diagnostics if found.severity == "error")
-    return " ".join(str(error).strip().split("\n")[:2]).replace("  ", "") or "an assertion failed"
+    """The first error, or else the wrong result, or else the first finding."""
+    report = error.report if isinstance(error, ReportedError | VerificationError) else Report()
+    own_words = str(error).removesuffix(report.text()).removeprefix(report.summary).strip()
+    found = sorted(report.diagnostics, key=lambda each: each.severity != "error")
+    parts = [" ".join(own_words.split("\n")[:2]).replace("  ", ""), *(each.message for each in found[:1])]
+    return "; ".join(filter(None, reversed(parts))) or "an assertion failed"

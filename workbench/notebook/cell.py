@@ -1,18 +1,19 @@
 """What running a `%%gpukernel` cell does, step by step."""
 
+import re
 import sys
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from workbench import api
-from workbench.core.diagnostics import Report
+from workbench.core.diagnostics import Diagnostic, Report
+from workbench.core.source import Source
 from workbench.core.unit import Unit
 from workbench.devices import limits
 from workbench.devices.sampling import StoppingRule
-from workbench.display import objects
 from workbench.errors import (
     CompileError,
     ExitError,
@@ -21,6 +22,7 @@ from workbench.errors import (
     OptionError,
     OutOfMemoryError,
     TraceError,
+    WorkbenchError,
 )
 from workbench.host import foresight
 from workbench.host.functions.call import PreparedCall
@@ -34,12 +36,13 @@ from workbench.measure import history
 from workbench.measure.estimate import Estimate
 from workbench.measure.profile import Profile
 from workbench.measure.timing import Timing
-from workbench.notebook import estimating, hosts, launch_line, names, program_cell, query, reports
+from workbench.notebook import definitions, estimating, hosts, launch_line, names, program_cell, query, reports
 from workbench.notebook.launch_line import LaunchLine
 from workbench.notebook.session import named_cells
 from workbench.trace.trace import Trace
 
 _TIMING = "The repeated timing was"
+_STEPPED_BYTES = 4 << 20  # of arrays that are copied unasked, so that a finding can be stepped to
 
 
 @dataclass
@@ -62,6 +65,19 @@ class Notebook:
     namespace: dict[str, Any]
     timings: history.History = field(default_factory=history.History)
     dry_runs_done: set[tuple[str, str]] = field(default_factory=set)
+    names: dict[str | None, list[str]] = field(default_factory=dict)
+    """The Python names that each cell has last given, by its id."""
+
+    def break_off(self, cell: str | None, line: str, source: Source, error: WorkbenchError) -> None:
+        """Takes back all that an earlier run of a cell has left, now that it has failed."""
+        report = error.report if isinstance(error, CompileError) else Report.of([Diagnostic("error", None, str(error))])
+        earlier = self.names.get(cell, ()) if cell else ()
+        names.break_off((*earlier, *definitions.guessed(source)), report, self.namespace)
+        for option, name in re.findall(r"--(result|name)[ =]+([\w.-]+)", line):
+            if option == "name":
+                named_cells[name] = replace(source, name=name)
+            elif isinstance(self.namespace.get(name), CellResult):
+                self.namespace[name] = CellResult(report)
 
 
 class Cell:
@@ -69,6 +85,8 @@ class Cell:
         self._notebook, self._id, self._unit, self._launch = notebook, id, unit, launch
         self._result = CellResult()
         self._view: reports.View | None = None
+        self._copies: Prepared | PreparedCall | None = None
+        """The launch as it was before it ran, for a trace that may yet be asked for."""
 
     def run(self) -> None:
         options = self._unit.options
@@ -85,10 +103,23 @@ class Cell:
                     self._run_program(program)
                 else:
                     if options.profile and not self._launch:
-                        _notice("`--profile` counts a program, or a launch on the magic's line, and there is none")
+                        hosts.notice("`--profile` counts a program, or a launch on the magic's line, and there is none")
                     if options.trace and not self._launch:
-                        _notice("`--trace` follows a program, or a launch on the magic's line, and there is none")
+                        hosts.notice("`--trace` follows a program, or a launch on the magic's line, and there is none")
                     self._compile_and_launch()
+        except KeyboardInterrupt as error:
+            has_run = self._launch and self._result.run
+            stopped = "the cell was stopped" + (f": {error}" if str(error) and not has_run else "")
+            raise KeyboardInterrupt(
+                f"{stopped} after its launch, which has changed the arrays" if has_run else stopped
+            ) from None
+        except WorkbenchError as error:
+            if not self._result.module:
+                self._notebook.break_off(self._id, "", self._unit.source, error)
+            raise
+        else:
+            if not (self._result.module or (report := self._result.report) is None or report.ok):
+                self._notebook.break_off(self._id, "", self._unit.source, CompileError(report))
         finally:  # last, in case the launch line uses the name's old value
             if options.result:
                 self._notebook.namespace[options.result] = self._result
@@ -157,14 +188,14 @@ class Cell:
         if self._unit.options.assignments:
             raise OptionError("`--set` is for a launch on the magic's line; a program sets its own variables")
         module = self._result.module = HostModule(program.compiled[0])
-        names.export(module, self._notebook.namespace)
+        self._export(module)
         self.run_and_serve(program)
 
     def _show_matches(self) -> None:
         matches, count = query.matches(self._unit, self._notebook.namespace)
         if matches.diagnostics:
             hosts.show_report(matches)
-        _notice(count)
+        hosts.notice(count)
 
     def _compile_and_launch(self) -> None:
         module = self._result.module = api.build_unit(self._unit)
@@ -175,15 +206,20 @@ class Cell:
                 module.variables[name] = launch_line.evaluate(expression, self._notebook.namespace)
             prepared = self._prepared(module, self._launch) if self._launch else None
         finally:  # after the launch line, on which a kernel's name may still mean an array
-            names.export(module, self._notebook.namespace)
+            self._export(module)
         if prepared and self._unit.options.trace:
             with _skipped_without_trace():
                 self._result.trace = prepared.trace()
+        elif prepared and hosts.has_widgets() and sum(each.size for each in prepared.buffers) <= _STEPPED_BYTES:
+            self._copies = prepared.frozen()
         if isinstance(prepared, PreparedCall):
             self._call(prepared)
         elif prepared:
             self._run(prepared)
         self._show_trace()
+
+    def _export(self, module: HostModule) -> None:
+        self._notebook.names[self._id] = names.export(module, self._notebook.namespace)
 
     def _show_trace(self) -> None:
         if self._result.trace:
@@ -233,13 +269,13 @@ class Cell:
                 before = prepared.frozen(gpu_inputs=False)
         identity = prepared.job.binary.key, prepared.job.symbol
         if identity not in self._notebook.dry_runs_done and (reason := prepared.dry_run()):
-            _notice(f"The dry run on copies was skipped: {reason}. A fault would now need a restart of Python.")
+            hosts.notice(f"The dry run on copies was skipped: {reason}. A fault would now need a restart of Python.")
         run = self._result.run = prepared.run()
         self._notebook.dry_runs_done.add(identity)
         self._add(run.report)
         _print(run.stdout)
         if remark := run.coverage if options.bench else run.summary:
-            _notice(remark)
+            hosts.notice(remark)
         job = prepared.job
         content = self._unit.source.text, job.binary.key, job.symbol, job.parameters
         versions = self._versions(prepared, limits.as_written(job.geometry), content) if options.bench else []
@@ -280,7 +316,7 @@ class Cell:
         timed = [(version, version.timing) for version in versions if version.timing]
         verdict = history.verdict(timed)
         description = "; ".join(filter(None, (f"{timing.kernel}: {timing.summary}", verdict, timing.where)))
-        _notice(description)
+        hosts.notice(description)
         if plot:
             from workbench.display import figures, plots
 
@@ -295,7 +331,7 @@ class Cell:
         if output:
             output.fill(profile)
         elif timing and timing.is_gpu_time:
-            _notice(f"{estimate.summary}; the measured time is {timing.median / estimate.seconds:.2g} times that")
+            hosts.notice(f"{estimate.summary}; the measured time is {timing.median / estimate.seconds:.2g} times that")
         hosts.show(profile._repr_html_(), repr(profile))
         hosts.show_image(*figures.png(estimate.plot()), estimate.summary)
 
@@ -308,6 +344,11 @@ class Cell:
         if found.diagnostics or found.silenced:
             self._result.report = self._result.report.adding(found.diagnostics, found.silenced)
             self._view.add(found)
+        if any(each.culprits for each in found.diagnostics) and not self._unit.options.trace:
+            if self._copies:
+                self._view.offer_steps(self._copies.trace)
+            elif hosts.has_widgets() and self._launch:
+                hosts.notice("`--trace` steps to where this happens.")
 
 
 @contextmanager
@@ -316,7 +357,7 @@ def _skipped_without_room(subject: str) -> Iterator[None]:
     try:
         yield
     except OutOfMemoryError as error:
-        _notice(f"{subject} skipped: {error}.")
+        hosts.notice(f"{subject} skipped: {error}.")
 
 
 @contextmanager
@@ -324,16 +365,12 @@ def _skipped_without_trace() -> Iterator[None]:
     try:
         yield
     except (TraceError, LaunchError) as error:
-        _notice(f"There is no trace: {error}.")
+        hosts.notice(f"There is no trace: {error}.")
 
 
 def _require_success(run: ProgramRun) -> None:
     if run.returncode:
         raise ExitError(f"the program ended with exit code {run.returncode}")
-
-
-def _notice(text: str) -> None:
-    hosts.show(objects.remark(text), text)
 
 
 def _print(text: str) -> None:

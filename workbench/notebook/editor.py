@@ -6,15 +6,20 @@ Nothing in a cell is evaluated. The other end is extensions/jupyterlab/src/check
 import logging
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
 from workbench.core.diagnostics import Diagnostic, Report
-from workbench.core.source import Source
+from workbench.core.source import Source, Span
+from workbench.errors import nearest, unknown
 from workbench.notebook import launch_line, reports
 from workbench.notebook.session import named_cells
+
+if TYPE_CHECKING:
+    from workbench.core.unit import Unit
 
 _log = logging.getLogger(__name__)
 _thread = ThreadPoolExecutor(1)  # so that a slow parse does not hold up the kernel's messages
@@ -56,7 +61,28 @@ def marks(cell: str, texts: Sequence[str]) -> list[dict[str, object]]:
         return [_on_the_magics_line(Diagnostic("error", None, str(unit)), texts[-1])]
     view = reports.view_of(cell)
     report = view.for_editor(unit) if view else foresight.check(unit)
-    return list(_marks(report, unit.source, texts[-1]))
+    return [*_of_the_launch(unit, texts[-1]), *_marks(report, unit.source, texts[-1])]
+
+
+def _of_the_launch(unit: "Unit", text: str) -> Iterator[dict[str, object]]:
+    """Yields a mark if the launch line names what the source does not define."""
+    from workbench import checks
+    from workbench.notebook import definitions
+
+    magic = launch_line.MAGIC.match(text)
+    if not (magic and text[: magic.start(1)].endswith("%%gpukernel") and (launch := launch_line.split(magic[1])[1])):
+        return
+    name, known = (
+        launch.kernel.partition("<")[0].strip().removeprefix("::"),
+        definitions.names(unit.source, checks.parse(unit)),
+    )
+    if name not in known:
+        start = magic.start(1) + magic[1].index(launch.kernel) + launch.kernel.index(name)
+        span, meant = Source("", text).span(start, start + len(name)), nearest(name, known)
+        found = Diagnostic("error", None, unknown("kernel or function", name, known), "", *span)
+        if meant:
+            found = replace(found, help=f"replace `{name}` with `{meant}`", fixes=((span, meant),))
+        yield _mark(found, found, 0)
 
 
 def _marks(report: Report, source: Source, text: str) -> Iterator[dict[str, object]]:
@@ -81,8 +107,10 @@ def _mark(said: Diagnostic, place: Diagnostic, shift: int) -> dict[str, object]:
         "group": said.group,
         "message": ": ".join(filter(None, (said.message, said.label))),
         "help": said.help,
-        "line": place.line + shift,
-        "column": place.column,
-        "end_line": place.end_line + shift,
-        "end_column": place.end_column,
+        **_shifted(Span(place.line, place.column, place.end_line, place.end_column), shift),
+        "fixes": [{**_shifted(span, shift), "text": text} for span, text in said.fixes if said is place],
     }
+
+
+def _shifted(span: Span, shift: int) -> dict[str, int]:
+    return span._replace(line=span.line + shift, end_line=span.end_line + shift)._asdict()

@@ -7,18 +7,24 @@ from typing import Any
 
 from workbench.core.diagnostics import Report
 from workbench.display import objects
-from workbench.errors import ReportedError, VerificationError, WorkbenchError
+from workbench.errors import CompileError, ReportedError, VerificationError, WorkbenchError
+from workbench.kernels import verify
 from workbench.notebook import session
 
 
 @contextmanager
 def exercise(name: str, hint: str = "", strict: bool | None = None) -> Iterator[None]:
     """Shows whether the block's assertions hold. One that fails raises if `strict`, as it is under nbgrader."""
+    grading = verify.is_grading.set(True)
     try:
         yield
-    except (AssertionError, WorkbenchError) as error:
+    except (AssertionError, WorkbenchError, NameError) as error:
         report = error.report if isinstance(error, ReportedError | VerificationError) else Report()
         reason = str(error).removesuffix(report.text()).removeprefix(f"{report.summary}\n")
+        if isinstance(error, NameError):
+            reason += "; run the cell that defines it, and mend its errors"
+        elif isinstance(error, CompileError):
+            reason = "its source has errors"
         _show(f"✗ {name}: not yet", [*reason.strip().splitlines(), *([f"hint: {hint}"] if hint else [])], report)
         if isinstance(error, VerificationError) and error.plot and session.running_shell():
             _show_map(error.plot)
@@ -26,6 +32,8 @@ def exercise(name: str, hint: str = "", strict: bool | None = None) -> Iterator[
             raise
     else:
         _show(f"✓ {name}: solved", [], Report())
+    finally:
+        verify.is_grading.reset(grading)
 
 
 def _show(verdict: str, details: list[str], report: Report) -> None:

@@ -14,6 +14,8 @@ from workbench.measure.timing import Timing
 from workbench.measure.trials import Row, Trial
 from workbench.notebook import hosts
 
+_WHOLE_LABEL = {"description_width": "initial"}
+
 
 def explore(
     measure: Callable[..., object], /, where: Callable[..., object] | None = None, **parameters: object
@@ -28,7 +30,7 @@ class Explorer:
         self.rows: list[Row] = []
         """The configurations that have been tried, the latest last."""
         self.controls = {name: _control(name, values) for name, values in axes.items()}
-        self._view = ipywidgets.HTML()
+        self._view = ipywidgets.HTML(layout={"overflow": "auto"})
         self.widget = ipywidgets.VBox([*self.controls.values(), self._view])
         self._redraw()  # a mistake in the function raises here, in the cell
         for control in self.controls.values():
@@ -60,11 +62,21 @@ class Explorer:
         return f"<explorer of {', '.join(self.controls)}; its controls need a running notebook>"
 
     def _ipython_display_(self) -> None:
-        hosts.show_widget(self.widget) if hosts.has_widgets() else print(self)
+        if not hosts.has_widgets():
+            print(self)
+            return
+        output = hosts.WidgetOutput(self.widget, self._still(), repr(self))
+        self._view.observe(lambda change: output.keep(self._still()), "value")
+
+    def _still(self) -> str:
+        settings = ", ".join(f"{name}={control.label}" for name, control in self.controls.items())
+        return objects.remark(f"{settings}; run the cell for the controls") + str(self._view.value)
 
 
 def _control(name: str, values: list[Any]) -> Any:
     options = [(str(value), value) for value in values]
     if len(values) > 1 and all(isinstance(value, numbers.Real) and not isinstance(value, bool) for value in values):
-        return ipywidgets.SelectionSlider(options=options, description=name, continuous_update=False)
-    return ipywidgets.Dropdown(options=options, description=name)
+        return ipywidgets.SelectionSlider(
+            options=options, description=name, continuous_update=False, style=_WHOLE_LABEL
+        )
+    return ipywidgets.Dropdown(options=options, description=name, style=_WHOLE_LABEL)

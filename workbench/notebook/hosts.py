@@ -1,7 +1,8 @@
 """The quirks of IPython and of the programs that show notebooks."""
 
 import base64
-from collections.abc import Iterator
+import uuid
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from html import escape
 from typing import Any
@@ -14,6 +15,8 @@ from workbench.display import objects
 from workbench.display import report as rendering
 from workbench.errors import ReportedError, WorkbenchError
 from workbench.notebook import launch_line
+
+_OUR_WIDGET = "application/vnd.gpukernel.widget+json"  # which extensions/jupyterlab/src/outputs.ts shows
 
 
 class RunningCell:
@@ -36,57 +39,92 @@ class RunningCell:
         return (raw[found.end() :], found[0].count("\n") + 1) if found else (given, 2)
 
 
-class StatusLine:
-    """An output that is replaced each time it is shown."""
+class Output:
+    """An output under the running cell that can be replaced later. It appears when it is first shown.
+
+    Its name is in its metadata too, by which the extension finds it after the page has been reloaded.
+    """
 
     def __init__(self) -> None:
-        self._handle: Any = None
+        self._name, self._is_shown = uuid.uuid4().hex, False
+
+    def show(self, bundle: dict[str, Any], metadata: dict[str, Any] | None = None, is_for_saving: bool = False) -> None:
+        """Only the extension takes an update that `is_for_saving`. Any other host would draw a widget anew."""
+        metadata = {**(metadata or {}), "gpukernel": {"output": self._name}}
+        name = f"{self._name}-saved" if is_for_saving else self._name
+        display(bundle, raw=True, metadata=metadata, display_id=name, update=self._is_shown)
+        self._is_shown = True
+
+
+class StatusLine:
+    """A line of text that is replaced each time it is shown."""
+
+    def __init__(self) -> None:
+        self._output = Output()
 
     def show(self, text: str) -> None:
-        bundle = {"text/html": objects.remark(text), "text/plain": text} if text else {"text/plain": ""}
-        if self._handle:
-            self._handle.update(bundle, raw=True)
-        else:
-            self._handle = display(bundle, raw=True, display_id=True)
+        self._output.show({"text/html": objects.remark(text), "text/plain": text} if text else {"text/plain": ""})
+
+
+class WidgetOutput:
+    """A widget, and the HTML that shows in its place where it cannot run: on GitHub, or after its kernel has ended."""
+
+    def __init__(self, widget: Any, still: str = "", text: str = "") -> None:
+        view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
+        self._output = Output()
+        self._bundle = {"application/vnd.jupyter.widget-view+json": view, _OUR_WIDGET: {}, "text/plain": text}
+        self._output.show(self._bundle | ({"text/html": still} if still else {}))
+
+    def keep(self, still: str) -> None:
+        """Makes this the picture that is saved."""
+        self._output.show(self._bundle | {"text/html": still}, is_for_saving=True)
+
+
+def close_widgets(closing: Iterable[Any]) -> None:
+    """ipywidgets holds on to every widget, its layout and its style until each is closed."""
+    for widget in closing:
+        close_widgets(getattr(widget, "children", ()))
+        for part in filter(None, (widget.layout, getattr(widget, "style", None), widget)):
+            part.close()
 
 
 def show(html: str, text: str) -> None:
     display({"text/html": html, "text/plain": text}, raw=True)
 
 
-def show_report(report: Report, handle: Any = None) -> Any:
-    """Shows a report under the cell. With the handle that an earlier call returned, replaces what that showed."""
+def notice(text: str) -> None:
+    show(objects.remark(text), text)
+
+
+def show_report(report: Report, output: Output | None = None) -> Output:
+    """Shows a report under the cell, or in the place of what an output has."""
     text = "\n\n".join(filter(None, (report.text(color=True), report.target and rendering.footer(report))))
-    bundle = {"text/html": rendering.as_html(report), "text/plain": text}
-    return handle.update(bundle, raw=True) if handle else display(bundle, raw=True, display_id=True)
+    output = output or Output()
+    output.show({"text/html": rendering.as_html(report), "text/plain": text})
+    return output
 
 
 def show_markdown(text: str) -> None:
     display({"text/markdown": text, "text/plain": text}, raw=True)
 
 
-def show_image(png: bytes, size: dict[str, int], description: str, handle: Any = None) -> None:
+def show_image(png: bytes, size: dict[str, int], description: str, output: Output | None = None) -> None:
     """Shows an image under the cell, or in the place of a `placeholder`."""
     bundle = {"image/png": base64.b64encode(png).decode(), "text/plain": description}
-    metadata = {"image/png": {**size, "alt": escape(description)}}
-    (handle.update if handle else display)(bundle, raw=True, metadata=metadata)
+    (output or Output()).show(bundle, {"image/png": {**size, "alt": escape(description)}})
 
 
-def placeholder() -> Any:
+def placeholder() -> Output | None:
     """An empty output that can be filled later; None in a terminal."""
-    return display({"text/plain": ""}, raw=True, display_id=True) if has_widgets() else None
+    if not has_widgets():
+        return None
+    (output := Output()).show({"text/plain": ""})
+    return output
 
 
 def is_attended() -> bool:
     """Whether an output may still arrive after its cell. A host that runs a notebook in batch takes no input."""
     return has_widgets() and bool(InteractiveShell.instance().get_parent()["content"].get("allow_stdin"))  # type: ignore[attr-defined]
-
-
-def show_widget(widget: Any, still: str = "", text: str = "") -> None:
-    """Shows a widget. Where it cannot run, as on GitHub or after its kernel has ended, the HTML of `still` shows."""
-    view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
-    bundle = {"application/vnd.jupyter.widget-view+json": view, "text/plain": text}
-    display(bundle | ({"text/html": still} if still else {}), raw=True)
 
 
 def has_widgets() -> bool:

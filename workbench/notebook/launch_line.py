@@ -1,4 +1,4 @@
-"""The magic's line: options, and then `name<<<grid, block[, shared_bytes]>>>(arguments)` or `name(arguments)`."""
+"""The magic's line: `name<<<grid, block[, shared_bytes]>>>(arguments)` or `name(arguments)`, among options."""
 
 import ast
 import numbers
@@ -61,7 +61,19 @@ def split(line: str) -> tuple[list[str], LaunchLine | None]:
             raise OptionError(f"a quotation is not closed in `{rest}`")
         words += shlex.split(found[1])[:1] or [""]
         position, wants_value = found.end(), not wants_value and options.takes_value(words[-1])
-    return words, None if not rest or rest.startswith("#") else _launch(rest)
+    if not rest or rest.startswith("#"):
+        return words, None
+    for end in re.finditer(r"\)\s*;?\s+(?=--?[A-Za-z])", rest):
+        try:
+            launch = _launch(rest[: end.end()].strip())
+        except OptionError:  # that was a subtraction
+            continue
+        if "#" not in rest[: end.start()].rpartition(")")[2]:
+            later, second = split(rest[end.end() :])
+            if second:
+                raise OptionError("the magic's line has two launches, and a cell makes one")
+            return words + later, launch
+    return words, _launch(rest)
 
 
 def _expression(text: str, option: str) -> str | None:
@@ -127,8 +139,6 @@ def _configuration(text: str) -> ast.Tuple:
 def _call(text: str) -> ast.Call:
     if not text.startswith("("):
         raise OptionError("the launch lacks its arguments; write them in parentheses after `>>>`, or `()` for none")
-    if late := re.search(r"\)\s*;?\s+(--?[A-Za-z][^\s)]*)[^)]*$", text.partition("#")[0]):
-        raise OptionError(f"`{late[1]}` must come before the launch")
     parsed = _python("kernel" + re.sub(r";\s*(#[^'\"]*|//.*)?$", "", text), text)
     if not isinstance(parsed, ast.Call) or not isinstance(parsed.func, ast.Name):
         raise OptionError(f"something follows the arguments in `{text}`")

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -69,11 +70,17 @@ class GpuKernel(Magics):
 
         text, first_line = self._running.body(cell)
         with hosts.without_traceback():
-            words, launch = launch_line.split(line)
-            chosen = options.parse([*self._defaults(), *words])
+            try:
+                words, launch = launch_line.split(line)
+                chosen = options.parse([*self._defaults(), *words])
+            except OptionError as error:
+                self._notebook.break_off(self._running.id, line, Source.of(text), error)
+                raise
             self._mention_idle_gpu(chosen.device)
             unit = api.unit_of(Source.of(text, chosen.name or "cell", first_line), chosen)
-            Cell(self._notebook, self._running.id, unit, launch).run()
+            Cell(
+                self._notebook, self._running.id, replace(unit, cell_warnings=options.parse(words).warnings), launch
+            ).run()
 
     @line_magic
     def gpuinfo(self, line: str) -> None:
@@ -106,6 +113,8 @@ class GpuKernel(Magics):
 
 def register(shell: InteractiveShell) -> None:
     session.install()
+    if isinstance(shell.magics_manager.registry.get("GpuKernel"), GpuKernel):  # `gpukernel lab` has seen to it
+        return
     magics = GpuKernel(shell)
     shell.register_magics(magics)
     Aliases(magics._running.body, magics._defaults).register(shell)

@@ -11,6 +11,7 @@ from workbench.notebook import hosts
 if TYPE_CHECKING:
     from workbench.core.unit import Unit
     from workbench.notebook.toggles import Controls
+    from workbench.trace.trace import Trace
 
 _MOST_CONTROLS = 100
 _views: "dict[Hashable, View]" = {}
@@ -28,7 +29,7 @@ class View:
     def __init__(self, report: Report, cell: str | None = None, unit: "Unit | None" = None) -> None:
         """Shows a report. With a unit, a menu checks it for other targets."""
         self._cell, self._unit, self._own_target = cell, unit, report.target
-        handle = hosts.show_report(report)
+        output = hosts.show_report(report)
         self._controls: Controls | None = None
         if hosts.has_widgets():
             from workbench.notebook import toggles
@@ -36,9 +37,11 @@ class View:
             key = cell or object()
             if key in _views or len(_views) >= _MOST_CONTROLS:
                 _views.pop(key if key in _views else next(iter(_views))).close()
-            self._controls = toggles.Controls(report, handle, self._changed, self._for_target if unit else None)
+            self._controls = toggles.Controls(
+                report, output, self._changed, self._for_target if unit else None, bool(cell)
+            )
             _views[key] = self
-            hosts.show_widget(self._controls.widget)
+            hosts.WidgetOutput(self._controls.widget)
 
     def add(self, found: Report) -> None:
         """Adds what a run found to the same report, or shows it below where an output cannot change."""
@@ -47,11 +50,20 @@ class View:
         elif found.diagnostics:
             hosts.show_report(found)
 
+    def offer_steps(self, trace: "Callable[[], Trace]") -> None:
+        if self._controls:
+            self._controls.offer_steps(trace)
+
     def for_editor(self, unit: "Unit") -> Report:
-        """The report of the cell as it is now, under these controls. What its run found holds until it is edited."""
+        """The report of the cell as it is now. What its run found holds until it is edited.
+
+        The controls hold too, until its options are edited.
+        """
         assert self._controls
         report = self._controls.report
-        if not self._unit or (unit.source, unit.options) != (self._unit.source, self._unit.options):
+        if self._unit and unit.options != self._unit.options:
+            return self._checked(unit, None)
+        if not self._unit or unit.source != self._unit.source:
             report = self._checked(unit, report.target)
         return report.toggled(self._controls.choices)
 

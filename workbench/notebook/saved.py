@@ -26,14 +26,21 @@ _KERNEL_SUFFIXES, _HOST_SUFFIXES = (".cu", ".hip", ".cl"), (".c", ".cc", ".cpp",
 
 def check(path: Path, flags: Sequence[str]) -> Iterator[tuple[int, Report]]:
     """The report of each such cell, with its number among all cells, from 1. `flags` outrank a cell's own."""
-    cells, folder, prefix = _code_cells(path), path.absolute().parent, f"{path.name}, "
-    found = [*units(cells, folder, flags, prefix), *_written_units(cells, folder, flags, prefix)]
-    for number, unit in sorted(found, key=lambda pair: pair[0]):
+    for number, source, unit in sources(path, flags):
         if isinstance(unit, Unit):
             yield number, foresight.check(unit)
         else:
-            name = f"{path.name}, cell {number}"
-            yield number, Report.of([Diagnostic("error", None, f"{name}: {unit}", name)])
+            yield number, Report.of([Diagnostic("error", None, f"{source.name}: {unit}", source.name)])
+
+
+def sources(path: Path, flags: Sequence[str]) -> list[tuple[int, Source, Unit | OptionError]]:
+    """The number, the source and the unit of each such cell, in order. Wrong options stand in the place of a unit."""
+    cells, folder, prefix = dict(_code_cells(path)), path.absolute().parent, f"{path.name}, "
+    found = [*units(cells.items(), folder, flags, prefix), *_written_units(cells.items(), folder, flags, prefix)]
+    return [
+        (number, unit.source if isinstance(unit, Unit) else Source(f"{prefix}cell {number}", cells[number]), unit)
+        for number, unit in sorted(found, key=lambda pair: pair[0])
+    ]
 
 
 def units(
@@ -61,6 +68,7 @@ def units(
             is_ours = magic.string[: magic.start(1)].endswith("%%gpukernel")
             own_words = launch_line.split(magic[1])[0] if is_ours else nvcc4jupyter.as_options(magic[1])
             chosen = options.outranked(options.parse([*launch_line.split(defaults)[0], *own_words]), flags)
+            silencing = tuple(flag for flag in options.parse(own_words).warnings if flag not in flags)
         except OptionError as error:
             yield number, error
             continue
@@ -69,6 +77,7 @@ def units(
         own = len(chosen.include_folders) - given_folders
         folders = (os.path.join(folder, name) if i < own else name for i, name in enumerate(chosen.include_folders))
         unit = api.unit_of(source, replace(chosen, include_folders=tuple(folders)))
+        unit = replace(unit, cell_warnings=silencing)
         others = tuple(cell for cell in includable.values() if cell.name != chosen.name)
         yield number, replace(unit, folder=str(folder), cells=others if "include" in source.text else ())
         if chosen.name:

@@ -19,7 +19,8 @@ _ALL = "as many as fit"
 def show(trace: Trace) -> None:
     if hosts.has_widgets():
         stepper = Stepper(trace)
-        hosts.show_widget(stepper.widget, stepper.view.value, repr(trace))
+        output = hosts.WidgetOutput(stepper.widget, stepper.view.value, repr(trace))
+        stepper.view.observe(lambda change: output.keep(change.new), "value")
     else:
         print(trace)
 

@@ -2,26 +2,37 @@
 
 from collections.abc import Callable
 from dataclasses import astuple
-from typing import Any
+from html import escape
+from typing import TYPE_CHECKING, Any
 
 import ipywidgets as widgets
 
 from workbench.core.diagnostics import Report
 from workbench.core.targets import TARGETS
+from workbench.display import objects
+from workbench.errors import WorkbenchError
 from workbench.notebook import hosts
+
+if TYPE_CHECKING:
+    from workbench.trace.trace import Trace
 
 
 class Controls:
     """A switch for each group that has findings, and a menu of targets."""
 
     def __init__(
-        self, report: Report, handle: Any, changed: Callable[[], None], for_target: Callable[[str], Report] | None
+        self,
+        report: Report,
+        output: hosts.Output,
+        changed: Callable[[], None],
+        for_target: Callable[[str], Report] | None,
+        has_magic: bool,
     ) -> None:
         """Makes the controls of a report.
 
         `for_target` gives the source's report for another target. Without it there is no menu.
         """
-        self._handle, self._changed = handle, changed
+        self._output, self._changed, self._has_magic = output, changed, has_magic
         self.report, self._own_target = report, report.target
         self.choices: dict[str, bool] = {}
         """Whether each group that the user has switched is on."""
@@ -33,8 +44,9 @@ class Controls:
                 options.insert(0, (str(report.target), str(report.target)))
             self._menu = [widgets.Dropdown(options=options, value=report.target, layout={"width": "15em"})]
             self._menu[0].observe(lambda change: self._replace(for_target(change.new)), "value")
-        self._flags = widgets.Label(layout={"margin": "2px 8px"})
+        self._flags = widgets.HTML(layout={"margin": "2px 8px"})
         self._switches: list[Any] = []
+        self._offers: list[Any] = []
         self.widget = widgets.HBox(layout={"flex_flow": "row wrap"})
         self._lay_out()
 
@@ -43,12 +55,31 @@ class Controls:
         self._from_run = found
         self._replace(self.report)
 
+    def offer_steps(self, trace: "Callable[[], Trace]") -> None:
+        """Adds a button that opens the stepper at the run's first finding."""
+
+        def open_stepper(button: Any) -> None:
+            from workbench.notebook.stepper import Stepper
+
+            button.disabled = True
+            try:
+                shown = Stepper(trace()).widget
+            except (WorkbenchError, KeyboardInterrupt) as error:  # a callback has no cell to raise in
+                shown = widgets.HTML(objects.remark(str(error) or "The trace was stopped."))
+            shown.layout.width = "100%"
+            hosts.close_widgets(self._offers)
+            self._offers = [shown]
+            self._lay_out()
+
+        self._offers = [widgets.Button(description="step to it", tooltip="Show the step at which this happens")]
+        self._offers[0].on_click(open_stepper)
+        self._lay_out()
+
     def close(self) -> None:
-        """Releases the controls. ipywidgets holds on to every widget, its layout and its style until each is closed."""
-        _close([*self._menu, *self._switches, self._flags, self.widget])
+        hosts.close_widgets([self.widget])
 
     def _lay_out(self) -> None:
-        _close(self._switches)
+        hosts.close_widgets(self._switches)
         self._switches = []
         for group, count, on in map(astuple, self.report.toggled(self.choices).toggles):
             switch = widgets.Checkbox(
@@ -56,7 +87,7 @@ class Controls:
             )
             switch.observe(lambda change, group=group: self._switch(group, change.new), "value")
             self._switches.append(switch)
-        self.widget.children = [*self._menu, *self._switches, self._flags]
+        self.widget.children = [*self._menu, *self._switches, self._flags, *self._offers]
 
     def _switch(self, group: str, on: bool) -> None:
         self.choices[group] = on
@@ -68,17 +99,15 @@ class Controls:
         self._update()
 
     def _update(self) -> None:
-        hosts.show_report(self.report.toggled(self.choices), self._handle)
+        hosts.show_report(self.report.toggled(self.choices), self._output)
         changed = (toggle for toggle in self.report.toggles if self.choices.get(toggle.group, toggle.on) != toggle.on)
         flags = [f"-W{'no-' if toggle.on else ''}{toggle.group}" for toggle in changed]
         if self.report.target != self._own_target:
             flags.append(f"--target {self.report.target}")
-        self._flags.value = f"To keep this, add to the magic's line: {' '.join(flags)}" if flags else ""
+        words = escape(" ".join(flags))
+        if self._has_magic:  # the extension makes it a link that edits the line
+            text = f'To keep this, add to the end of the magic\'s line: <code class="gpukernel-flags">{words}</code>'
+        else:
+            text = f"To keep this, add to the kernel's options: <code>{words}</code>"
+        self._flags.value = text if flags else ""
         self._changed()
-
-
-def _close(closing: list[Any]) -> None:
-    for widget in closing:
-        for part in (widget.layout, getattr(widget, "style", None), widget):
-            if part:
-                part.close()

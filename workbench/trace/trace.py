@@ -82,6 +82,14 @@ class Trace:
         coverage = self._coverage("write", array, block, launch)
         return coverage.last_blocks, coverage.last_threads
 
+    def per_thread(self, array: str, reads: bool = False, block: Block = None, launch: int | None = None) -> Values:
+        """How many elements each thread was the last to write, or to read: a row for each block."""
+        coverage = self._coverage("read" if reads else "write", array, block, launch)
+        threads, touched = max(each.threads for each in self._chosen(launch)), coverage.last_blocks >= 0
+        blocks = max(each.job.geometry.blocks for each in self._chosen(launch))
+        numbers = coverage.last_blocks[touched] * threads + coverage.last_threads[touched]
+        return np.bincount(numbers, minlength=blocks * threads).reshape(blocks, threads)
+
     def values(
         self, name: str, line: int | str, block: Block = 0, launch: int | None = None
     ) -> dict[Triple, list[Any]]:

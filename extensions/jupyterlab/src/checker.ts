@@ -6,15 +6,20 @@ const TARGET = "gpukernel";
 const LISTEN = "__import__('workbench.editor').editor.listen()";
 
 /** Lines are the editor's. Columns count characters, from 1. */
-export interface Mark {
-  severity: "error" | "warning" | "note";
-  group: string | null;
-  message: string;
-  help: string | null;
+export interface Span {
   line: number;
   column: number;
   end_line: number;
   end_column: number;
+}
+
+export interface Mark extends Span {
+  severity: "error" | "warning" | "note";
+  group: string | null;
+  message: string;
+  help: string | null;
+  /** The edits that do what `help` says, if they are known. */
+  fixes: (Span & { text: string })[];
 }
 
 type Show = (text: string, marks: Mark[]) => void;

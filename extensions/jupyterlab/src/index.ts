@@ -4,7 +4,9 @@ import { CodeEditor } from "@jupyterlab/codeeditor";
 import { EditorExtensionRegistry, IEditorExtensionRegistry } from "@jupyterlab/codemirror";
 import { INotebookTracker, NotebookActions, NotebookPanel } from "@jupyterlab/notebook";
 import { Checker } from "./checker";
+import { addFlags } from "./flags";
 import { languageOf } from "./languages";
+import { keepOutputs } from "./outputs";
 import { goToPlace } from "./places";
 import { underlines } from "./underlines";
 
@@ -30,7 +32,11 @@ const plugin: JupyterFrontEndPlugin<void> = {
     const checkers = new WeakMap<NotebookPanel, Checker>();
     notebooks.widgetAdded.connect((_, panel) => {
       checkers.set(panel, new Checker(panel));
-      panel.content.node.addEventListener("click", (event) => void goToPlace(panel.content, event));
+      keepOutputs(panel);
+      panel.content.node.addEventListener("click", (event) => {
+        addFlags(panel.content, event);
+        void goToPlace(panel.content, event);
+      });
     });
     NotebookActions.executed.connect((_, { notebook }) => {
       checkers.get(notebook.parent as NotebookPanel)?.afterRunning();

@@ -1,6 +1,14 @@
 // Diagnostics in the editor: underlined, with their message on hover, and fresh after each pause in typing.
 import { Extension, StateEffect, StateField, Text } from "@codemirror/state";
-import { Decoration, DecorationSet, EditorView, hoverTooltip, tooltips, ViewPlugin } from "@codemirror/view";
+import {
+  closeHoverTooltips,
+  Decoration,
+  DecorationSet,
+  EditorView,
+  hoverTooltip,
+  tooltips,
+  ViewPlugin,
+} from "@codemirror/view";
 import { Checker, Mark } from "./checker";
 
 const PAUSE = 300; // milliseconds
@@ -29,9 +37,23 @@ function decorations(doc: Text, marks: Mark[]): DecorationSet {
       if (from === doc.lineAt(from).to) from = doc.sliceString(0, from).trimEnd().length - 1;
       to = from + 1;
     }
-    return Decoration.mark({ class: `gpukernel-${mark.severity}`, mark }).range(from, to);
+    return Decoration.mark({ class: `gpukernel-${mark.severity}`, mark, doc }).range(from, to);
   });
   return Decoration.set(ranges, true);
+}
+
+function fixButton(view: EditorView, mark: Mark): HTMLElement {
+  const { doc } = view.state;
+  const changes = mark.fixes.map((fix) => ({
+    from: offset(doc, fix.line, fix.column),
+    to: offset(doc, fix.end_line, fix.end_column),
+    insert: fix.text,
+  }));
+  const onclick = () => {
+    if (doc.eq(view.state.doc)) view.dispatch({ changes, effects: closeHoverTooltips });
+    view.focus();
+  };
+  return Object.assign(document.createElement("button"), { textContent: `Fix: ${mark.help}`, onclick });
 }
 
 const messages = hoverTooltip((view, position) => {
@@ -40,7 +62,9 @@ const messages = hoverTooltip((view, position) => {
   view.state.field(underlined).between(position, position, (_from, _to, decoration) => {
     const mark: Mark = decoration.spec.mark;
     add(`${mark.severity}: ${mark.message}${mark.group ? ` [${mark.group}]` : ""}`);
-    if (mark.help) add(`help: ${mark.help}`);
+    // A fix's places hold only for the text that was checked.
+    if (mark.fixes.length && decoration.spec.doc.eq(view.state.doc)) dom.append(fixButton(view, mark));
+    else if (mark.help) add(`help: ${mark.help}`);
   });
   return dom.childElementCount ? { pos: position, create: () => ({ dom }) } : null;
 });

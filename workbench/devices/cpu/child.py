@@ -153,6 +153,7 @@ class CpuChild:
             core_count=self._core_count,
             progress=request.address,
             lets_warps_meet=request.lets_warps_meet,
+            printed_to=request.printed_to,
         )
         module, starts = context.load(self._binaries.require(request.binary_key)), []
         for extent in request.extents:

@@ -14,10 +14,11 @@ from workbench.devices.cpu.regions import Region
 from workbench.devices.cpu.report.counting import Counting
 from workbench.devices.cpu.report.watching import Watching
 from workbench.devices.cpu.translate.emit import Variant
+from workbench.devices.printed import Printed
 from workbench.devices.watching import Watch
 from workbench.devices.wire import OUTPUT_LIMIT, Binary, Geometry, Outcome, Scratch
 from workbench.errors import LaunchError
-from workbench.system import cores
+from workbench.system import cores, serving
 
 _DEFAULT_STREAMS = (0, 1, 2)  # the null handle, cudaStreamLegacy and cudaStreamPerThread
 
@@ -79,10 +80,12 @@ class Context:
         core_count: int | None = None,
         progress: int | None = None,
         lets_warps_meet: bool = False,
+        printed_to: int = -1,
     ) -> None:
         """Makes an empty context.
 
-        `work` is the sanitizer's budget, and `progress` the address at which to count finished blocks.
+        `work` is the sanitizer's budget, and `progress` the address at which to count finished blocks. Kernels
+        print into the file `printed_to`.
         """
         self.regions: dict[int, Region] = {}
         """The regions that kernels can reach, by slot."""
@@ -92,7 +95,7 @@ class Context:
         self.heap_limit = heap.DEFAULT_LIMIT
         self._budget = self._work_left = work
         self._next_slot, self._processor, self._core_count = first_slot, processor, core_count or cores.available()
-        self._lets_warps_meet = lets_warps_meet
+        self._lets_warps_meet, self._printed_to = lets_warps_meet, printed_to
         self._handles = itertools.count(0x1000, 0x10)
         self._launched: set[tuple[LoadedModule, str]] = set()
         self._progress = ctypes.c_uint64() if progress is None else ctypes.c_uint64.from_address(progress)
@@ -165,6 +168,8 @@ class Context:
             if not (stretch.work and launch.work_left):
                 self._forget_unwritten(parts[-1].written, sanitized)
             done, printed = self.finished_blocks, printed + len(parts[-1].stdout)
+            if parts[-1].stdout and done < call.geometry.blocks:
+                serving.notify(Printed(parts[-1].stdout))
         self._work_left -= schedule.spent
         outcome = _joined(parts, optimized_blocks)
         whole = (slot for slot in outcome.written if (flags := self.regions[slot].defined) and flags.find(b"\0") < 0)
@@ -215,6 +220,7 @@ class Context:
             call.scratch,
             self._lets_warps_meet,
             self.heap,
+            self._printed_to,
         )
 
     def _allowance(self, call: KernelCall) -> int:

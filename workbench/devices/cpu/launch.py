@@ -2,7 +2,6 @@
 
 import ctypes
 import math
-import struct
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -10,7 +9,7 @@ from typing import NamedTuple
 
 from workbench import ptx
 from workbench.core.diagnostics import Diagnostic
-from workbench.devices import wire
+from workbench.devices import printed, wire
 from workbench.devices.cpu import abi, layout
 from workbench.devices.cpu.heap import Heap
 from workbench.devices.cpu.layout import Layout
@@ -36,8 +35,6 @@ _OBSERVERS = {
     Variant.TRACED: abi.Observers.TRACER,
     Variant.STEPPED: abi.Observers.TRACER,
 }
-_RECORD = struct.Struct("<QI")
-_output = ctypes.create_string_buffer(wire.OUTPUT_LIMIT)
 
 
 class ChildGrid(NamedTuple):
@@ -107,10 +104,12 @@ class NativeLaunch:
         scratch: Sequence[Scratch] = (),
         lets_warps_meet: bool = False,
         heap: Heap | None = None,
+        printed_to: int = -1,
     ) -> None:
         """Prepares one launch. `progress` is the address of the counter of finished blocks."""
         self.kernel, self.geometry, self._given = kernel, geometry, regions
         self._heap, self.children = heap, list[ChildGrid]()
+        self._output = printed.memory_of(printed_to)
         self._owned: list[_Memory] = []
         self._require_whole_grid_to_fit()
         values, self._scratch = list(values), scratch
@@ -151,7 +150,7 @@ class NativeLaunch:
             dynamic_shared_bytes=geometry.shared_bytes,
             cores=1 if heap and (kernel.layout.allocates or kernel.layout.frees) else cores,
             heap=ctypes.pointer(heap.state) if heap else None,
-            output=ctypes.addressof(_output),
+            output=address_of(self._output),
             progress=ctypes.pointer(ctypes.c_uint64.from_address(progress)),
             observers=kernel.observers | (abi.Observers.FOOTPRINTS if has_footprint else 0),
             lets_warps_meet=lets_warps_meet,
@@ -174,14 +173,15 @@ class NativeLaunch:
         at block 0 continues the last: its warnings and its count of tracked blocks include the earlier ones.
         """
         state, kernel, blocks = self.state, self.kernel, blocks or range(self.geometry.blocks)
-        state.output_capacity = len(_output) if printing else 0
+        state.output_capacity = len(self._output) if printing else 0
         state.work_left, state.work_kept, state.first_block, state.end_block = work, kept, blocks.start, blocks.stop
         kernel.run_launch(ctypes.byref(state))
         self._gather(is_continued=blocks.start > 0)
         self.children += self._launched()
+        is_cut = printing and state.output_size > len(self._output)
         outcome = Outcome(
             samples=(state.seconds,),
-            stdout=self._printed() if printing and state.output_size else "",
+            stdout=printed.take(self._output, state.output_size) + (wire.OUTPUT_CUT if is_cut else ""),
             written=tuple(region.slot for region in self._given if state.regions[region.slot].written),
             tracked_blocks=self._tracked_blocks if self._is_sanitized else None,
             footprint=tuple((span.start, span.end, span.touches) for span in state.footprint[: state.span_count]),
@@ -298,14 +298,3 @@ class NativeLaunch:
             regions.append(abi.Region(start, size, size, end, watched=True))
             end = ptx.align(end + size, 64)
         return regions, end
-
-    def _printed(self) -> str:
-        """The output of `printf` in the order of the blocks, whichever core ran each."""
-        data = ctypes.string_at(_output, min(self.state.output_size, len(_output)))
-        ctypes.memset(_output, 0, len(data))  # so that an empty record marks where a full buffer ends
-        records, offset = [], 0
-        while offset + _RECORD.size < len(data) and (header := _RECORD.unpack_from(data, offset))[1]:
-            offset += _RECORD.size + header[1]
-            records.append((header[0], data[offset - header[1] : offset]))
-        text = b"".join(text for _, text in sorted(records, key=lambda record: record[0])).decode(errors="replace")
-        return text + (wire.OUTPUT_CUT if self.state.output_size > len(_output) else "")

@@ -6,8 +6,7 @@ from dataclasses import replace
 from clang import cindex
 
 from workbench.core.diagnostics import UNGROUPED, Diagnostic, Severity
-from workbench.core.source import Span
-from workbench.frontend.libclang.places import Places, Position
+from workbench.frontend.libclang.places import Places
 
 _TOKEN = re.compile(r"\w+|\"(?:\\.|[^\"\\])*\"|<[\w./]+>|.?")
 _LAMBDA = re.compile(r"\((lambda|unnamed \w+|anonymous \w+) at .*?:\d+:\d+\)")
@@ -58,15 +57,14 @@ def _located(found: cindex.Diagnostic, places: Places, severity: Severity, group
     token = _TOKEN.match(source.line(place.line), place.column - 1)
     end = (place.line, place.column + max(len(token[0]) if token else 0, 1))
     end = max([end, *(span[2:] for span in ranges if span[:2] <= caret <= span[2:])])
-    fixes = [_described(fix, places, place) for fix in found.fixits] if places.is_users(found.location) else []
-    advice = " and ".join(filter(None, fixes)) or None
-    return Diagnostic(severity, group, message, source.name, *caret, *end, help=advice, ranges=tuple(ranges))
+    edits = [(places.span(fix.range, place), fix.value) for fix in found.fixits if places.is_users(found.location)]
+    advice = " and ".join(filter(None, (_described(source.excerpt(span), new) for span, new in edits))) or None
+    located = Diagnostic(severity, group, message, source.name, *caret, *end, help=advice, ranges=tuple(ranges))
+    return replace(located, fixes=tuple(edits))
 
 
-def _described(fix: cindex.FixIt, places: Places, near: Position) -> str | None:
-    assert near.file
-    span: Span = places.span(fix.range, near)
-    old, new = near.file.source.excerpt(span).strip(), fix.value.strip()
+def _described(old: str, new: str) -> str | None:
+    old, new = old.strip(), new.strip()
     if old and new:
         return f"replace `{old}` with `{new}`"
     return f"insert `{new}`" if new else f"remove `{old}`" if old else None

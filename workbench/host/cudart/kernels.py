@@ -56,7 +56,9 @@ class Mirror:
 class Kernels:
     def __init__(self, plan: Plan, channel: Channel, lines: LineTable) -> None:
         self._plan, self._channel, self._lines = plan, channel, lines
-        self.context = Context(plan.work, first_slot=FIRST_DEVICE_SLOT, lets_warps_meet=plan.lets_warps_meet)
+        self.context = Context(
+            plan.work, first_slot=FIRST_DEVICE_SLOT, lets_warps_meet=plan.lets_warps_meet, printed_to=plan.printed_to
+        )
         self.modules = {number: self.context.load(binary) for number, binary in plan.binaries.items()}
         self.memory = Memory(channel, self.context, lines)
         self.mirrors: list[Mirror] = []

@@ -59,6 +59,7 @@ class PreparedCall:
     device: Device
     tracking: Tracking
     is_on_copies: bool = False
+    warnings: tuple[str, ...] | None = None
 
     @property
     def name(self) -> str:
@@ -71,6 +72,10 @@ class PreparedCall:
 
     def tracked(self, tracking: Tracking) -> "PreparedCall":
         return replace(self, tracking=tracking)
+
+    def under(self, warnings: tuple[str, ...]) -> "PreparedCall":
+        """The same call with other `-W` flags."""
+        return replace(self, warnings=warnings)
 
     def instrumented(self, tracking: Tracking) -> "PreparedCall":
         """The same call for the CPU device."""
@@ -121,7 +126,7 @@ class PreparedCall:
         with through.lock, Progress(self.name) as progress:
             heard, plan = (
                 Listener(progress),
-                runnable.plan(through.arena.descriptor, runnable.binaries, "off", takes_snapshots=True),
+                runnable.plan(through.arena, runnable.binaries, "off", takes_snapshots=True),
             )
             try:
                 outcome, *_ = traced._make(plan, runnable.binaries, traced._variables(runnable), heard, through, False)
@@ -140,7 +145,10 @@ class PreparedCall:
     @property
     def _runnable(self) -> Runnable:
         assert isinstance(self.call.signature, HostSignature)
-        return self.builds(self.call.compiled, self.call.signature, self.device).runnable
+        built = self.builds(self.call.compiled, self.call.signature, self.device).runnable
+        if self.warnings is None:
+            return built
+        return replace(built, unit=replace(built.unit, options=replace(built.unit.options, warnings=self.warnings)))
 
     @property
     def _arrays(self) -> tuple[Buffer, ...]:
@@ -163,7 +171,7 @@ class PreparedCall:
         through = through if device.is_instrumented else _gpu_helper(tuple(runnable.support.environment.items()))
         with through.lock, Progress(self.name) as progress:
             heard = Listener(progress)
-            plan = runnable.plan(through.arena.descriptor, binaries, self.tracking, profiling=profiling)
+            plan = runnable.plan(through.arena, binaries, self.tracking, profiling=profiling)
             try:
                 outcome, memories, extents = self._make(plan, binaries, variables, heard, through, keep)
                 run = runnable.judged(FunctionRun, heard, self.tracking, kernel=self.name, seconds=outcome.seconds)
@@ -208,9 +216,13 @@ class PreparedCall:
             return outcome, {number: (copy, 0) for number, copy in copies.items()}, extents
         extents, memory = through.arena.fill(self._arrays)
         request = self._request(variables, extents, len(memory))
-        made = heard.attend(
-            through.worker, lambda child: child.call(plan, request), binaries.values(), f"`{self.name}`", timeout
-        )
+        try:
+            made = heard.attend(
+                through, lambda child: child.call(plan, request), binaries.values(), f"`{self.name}`", timeout
+            )
+        except KeyboardInterrupt:
+            sys.stdout.write("".join(heard.texts["stdout"]))
+            raise KeyboardInterrupt("the call was stopped, and the arrays are unchanged") from None
         if device.is_gpu and not (made and made.results is not None):
             through.worker.stop()  # a fault spoils its context
         return made or CallOutcome(), {number: (memory, each.offset) for number, each in enumerate(extents)}, extents

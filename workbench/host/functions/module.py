@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from workbench import devices
-from workbench.core import options, session
+from workbench.core import interrupts, options, session
 from workbench.core.signatures import HostSignature
 from workbench.core.unit import Unit
 from workbench.devices import dtypes
@@ -136,24 +136,29 @@ class HostFunction:
         self._signatures = sorted(signatures, key=lambda signature: signature.template is not None)
         self._given, self._rule, self._profiled_blocks = given or (), StoppingRule(), PROFILED_BLOCKS
 
+    @interrupts.briefly
     def __call__(self, /, *arguments: object, **keywords: object) -> Any:
         """Returns what the function returns, and prints what it prints."""
         run = self._prepare(arguments, keywords).run()
         show_output(run)
         return _warned(run).value
 
+    @interrupts.briefly
     def run(self, /, *arguments: object, **keywords: object) -> FunctionRun:
         """Makes the call, and returns its `value` with its output, its launches and its findings."""
         return _warned(self._prepare(arguments, keywords).run())
 
+    @interrupts.briefly
     def sanitize(self, /, *arguments: object, **keywords: object) -> FunctionRun:
         """Runs on copies on the CPU device, with every block under the sanitizer."""
         return _warned(self._prepare(arguments, keywords).instrumented("all").run(keep=False))
 
+    @interrupts.briefly
     def bench(self, /, *arguments: object, **keywords: object) -> Timing:
         """Times the whole call on copies, starting from the same values each time."""
         return self._prepare(arguments, keywords).time(self._rule)
 
+    @interrupts.briefly
     def profile(self, /, *arguments: object, **keywords: object) -> Profile:
         """Counts what each line does in all its launches, on copies on the CPU device."""
         return self._prepare(arguments, keywords).profile(self._profiled_blocks)
@@ -221,7 +226,7 @@ class HostFunction:
 
 
 def _warned(run: FunctionRun) -> FunctionRun:
-    session.current.warn(run.report, stacklevel=4)
+    session.current.warn(run.report, stacklevel=5)
     for remark in (run.coverage and f"in `{run.kernel}`, {run.coverage}", *run.remarks):
-        session.current.remark(remark, stacklevel=4)
+        session.current.remark(remark, stacklevel=5)
     return run
