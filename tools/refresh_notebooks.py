@@ -1,4 +1,4 @@
-"""Runs the lessons and saves their outputs, without the widgets, which GitHub cannot show.
+"""Runs the lessons and saves their outputs, with still pictures in the place of widgets.
 
 python tools/refresh_notebooks.py [NOTEBOOK...]
 """
@@ -16,6 +16,9 @@ for path in list(map(Path, sys.argv[1:])) or sorted((Path(__file__).parents[1] /
     nbclient.execute(notebook, store_widget_state=False, record_timing=False)
     for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
         cell.outputs = [each for each in cell.outputs if each.get("data", {}).get("text/plain") != ""]
+        for output in (each for each in cell.outputs if "data" in each):
+            output.data = {kind: data for kind, data in output.data.items() if "widget" not in kind}
+            output.metadata.pop("gpukernel", None)
     notebook.metadata = metadata
     nbformat.write(notebook, path)
     print(f"{path.name}: {time.monotonic() - start:.0f} s")

@@ -80,6 +80,10 @@ class VerificationError(WorkbenchError, AssertionError):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self.args
 
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this alone, since the cause is in a kernel and not in any frame of Python's."""
+        return [f"\x1b[31m{type(self).__name__}\x1b[0m: {self}"]
+
     def __str__(self) -> str:
         return str(self.args[0])
 

@@ -23,10 +23,10 @@ def test_options_and_launch_are_told_apart():
     "line, advice",
     [
         ("k<<<1, 1(x)", "lacks `>>>`"),
-        ("k(x)", "lacks `<<<`"),
+        ("k[1, 1](x)", "lacks `<<<`"),
         ("k<<<1>>>(x)", "a grid and a block"),
         ("k<<<1, 1>>>(2.0f)", "write `2.0` for `2.0f`"),
-        ("k<<<1, 1>>>(x) -Wall", "must come before"),
+        ("k<<<1, 1>>>(x) -Wall k<<<1, 1>>>(x)", "two launches"),
         ("\N{EN DASH}no-bench", "did you mean `--no-bench`"),
         ("--timeout -1", "seconds above 0"),
         ("--target sm_85", "did you mean `sm_8"),
@@ -57,3 +57,13 @@ def test_any_words_are_read_or_refused_with_an_option_error(words):
 def test_a_quoted_value_arrives_as_it_is(folder):
     words, launch = launch_line.split(f"-I {shlex.quote(folder)} k<<<1, 1>>>()")
     assert (options.parse(words).include_folders, launch.kernel) == ((folder,), "k")
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["-w k<<<(n) -m, 1>>>((a) -b) -Wall --target sm_80", "-w k<<<(n) -m, 1>>>((a) -b); -Wall --target sm_80 # (so) -g"],
+)
+def test_options_may_follow_the_launch(line):
+    words, launch = launch_line.split(line)
+    assert words == ["-w", "-Wall", "--target", "sm_80"]
+    assert launch.evaluate({"n": 5, "m": 1, "a": 3, "b": 1})[:2] == ((4, 1), (2,))

@@ -32,17 +32,17 @@ def of_rows(labels: Sequence[str], title: str, right: float) -> tuple[Plot, Axes
     left, top = min(0.03 + longest * _SHARE_OF_A_LETTER, 0.6), 0.17 + 0.18 * len(lines)
     height = 0.45 + top + max(0.45, 0.16 * max(label.count("\n") + 1 for label in labels)) * len(labels)
     figure = Plot(height, layout=None)
-    figure.text(
-        0.01, 1 - 0.08 / height, "\n".join(lines), color=INK, fontsize=10, weight="bold", va="top", parse_math=False
-    )
-    return figure, figure.add_axes((left, 0.45 / height, 1 - right - left, 1 - (0.45 + top) / height))
+    axes = figure.add_axes((left, 0.45 / height, 1 - right - left, 1 - (0.45 + top) / height))
+    start = (0.01 - left) / (1 - right - left)
+    axes.set_title("\n".join(lines), loc="left", x=start, color=INK, fontsize=10, weight="bold", parse_math=False)
+    return figure, axes
 
 
 def style(axes: Axes, title: str, x: str = "", y: str = "") -> None:
     axes.set_facecolor("none")
-    axes.set_title(
-        textwrap.fill(title, _TITLE_LENGTH - 8), loc="left", color=INK, fontsize=10, weight="bold", parse_math=False
-    )
+    if title:
+        wrapped = textwrap.fill(title, _TITLE_LENGTH - 8)
+        axes.set_title(wrapped, loc="left", color=INK, fontsize=10, weight="bold", parse_math=False)
     axes.set_xlabel(x, color=INK, fontsize=8.5, parse_math=False)
     axes.set_ylabel(y, color=INK, fontsize=8.5, parse_math=False)
     axes.tick_params(which="both", colors=INK, labelsize=8.5)

@@ -99,6 +99,8 @@ class LaunchRecord(NamedTuple):
     """Whether the kernel is Thrust's or CUB's, which the sanitizer never follows."""
     profile: Profile | None = None
     """Its counts, advice and estimate, with `--profile` on the CPU device. Launches that are alike share one."""
+    stream: int = 0
+    """The handle of its stream, on the CPU device."""
     trace: "Trace | None" = None
     """Its trace, with `--trace` on the CPU device."""
 

@@ -197,7 +197,8 @@ def _rereading(profile: "Profile") -> Iterator[Advice]:
     loads = [each for each in _merged(profile, "global") if each.verb == "loads"]
     times = SECTOR * sum(each.ideal for each in loads) / max(profile.counts.read_bytes, 1)
     if times >= _REUSE and profile.total.shared_requests < profile.total.global_requests:  # it has no tiles yet
-        what = f"loads the same data again and again: the kernel reads each byte of global memory {times:,.0f} times"
+        fetches = SECTOR * sum(each.units for each in loads) / max(profile.counts.read_bytes, 1)
+        what = f"loads the same data again and again: {t.warp}s fetch each sector of the input {fetches:,.0f} times"
         help = f"load a tile into {t.shared} memory or registers once, and let each {t.thread} compute several results"
         gone, total = 1 - 1 / _REUSE, profile.total
         improved = _with_fewer_loads(

@@ -25,6 +25,8 @@ def exercise(name: str, hint: str = "", strict: bool | None = None) -> Iterator[
             reason += "; run the cell that defines it, and mend its errors"
         elif isinstance(error, CompileError):
             reason = "its source has errors"
+        elif not reason.strip() and report.diagnostics:
+            reason = min(report.diagnostics, key=lambda each: each.severity != "error").message
         _show(f"✗ {name}: not yet", [*reason.strip().splitlines(), *([f"hint: {hint}"] if hint else [])], report)
         if isinstance(error, VerificationError) and error.plot and session.running_shell():
             _show_map(error.plot)

@@ -52,14 +52,7 @@ def as_options(line: str) -> list[str]:
     parser.add_argument("-n", "--name")
     parser.add_argument("-g", "--group")
     chosen = parser.read(line)
-    return [*nvcc_flags.in_our_words(_flags(chosen)), *([f"--name={chosen.name}"] if chosen.name else [])]
-
-
-def _flags(chosen: argparse.Namespace) -> list[str]:
-    try:
-        return shlex.split(chosen.compiler_args)
-    except ValueError:
-        raise OptionError(f"a quotation is not closed in `{chosen.compiler_args}`") from None
+    return [*nvcc_flags.in_our_words(chosen.compiler_args.split()), *([f"--name={chosen.name}"] if chosen.name else [])]
 
 
 class Aliases:
@@ -118,7 +111,7 @@ class Aliases:
 
         files = list((self._groups.get(_SHARED, {}) | {source.name: source for source in own}).values())
         settings = options.parse([*self._defaults(), *(["--no-sanitize"] if chosen.timeit else [])])
-        settings = options.parse(nvcc_flags.in_our_words(_flags(chosen)), settings)
+        settings = options.parse(nvcc_flags.in_our_words(chosen.compiler_args.split()), settings)
         if chosen.profile and not devices.select(settings.device).is_gpu:
             print(f"`{chosen.profiler}` needs a GPU, so the launches are counted on the CPU device.")
             settings = replace(settings, profile=True)

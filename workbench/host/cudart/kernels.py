@@ -108,7 +108,9 @@ class Kernels:
         running = self._running
         return running and Advancing(running[0], self.context.finished_blocks / running[1])
 
-    def launch(self, kernel: RegisteredKernel, geometry: Geometry, values: list[bytearray], stack: Stack) -> Outcome:
+    def launch(
+        self, kernel: RegisteredKernel, geometry: Geometry, values: list[bytearray], stream: int, stack: Stack
+    ) -> Outcome:
         geometry = geometry._replace(cooperative=kernel.entry.synchronizes_grid)
         self.synchronize_mirrors(Order.COPY_OUT)
         self._note_arguments(kernel, values)
@@ -129,7 +131,7 @@ class Kernels:
             self._running = None
         self.synchronize_mirrors(Order.COPY_IN)
         record = LaunchRecord(name, geometry.grid, geometry.block, sum(outcome.samples), outcome.tracked_blocks or 0)
-        serving.notify(record._replace(is_of_a_library=is_of_a_library(kernel.symbol)))
+        serving.notify(record._replace(is_of_a_library=is_of_a_library(kernel.symbol), stream=stream))
 
         def named(finding: Diagnostic) -> Diagnostic:
             finding = replace(finding, message=f"`{name}` {finding.message}")

@@ -52,7 +52,7 @@ class Launches(Calls):
 
     def _run(self, kernel: RegisteredKernel, geometry: Geometry, values: list[bytearray], stream: int) -> None:
         state, start = self.state, time.perf_counter()
-        outcome = self.kernels.launch(kernel, geometry, values, self.server.stack)
+        outcome = self.kernels.launch(kernel, geometry, values, stream, self.server.stack)
         what = f"the kernel `{bare_name(kernel.symbol)}`"
         state.checker.issue(what, stream, Footprint.of(() if outcome.fault else outcome.footprint))
         state.translating += time.perf_counter() - start - sum(outcome.samples)
