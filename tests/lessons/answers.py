@@ -56,7 +56,7 @@ ANSWERS = {
         ),
     ],
     "mirror": [
-        ("past the end", {"if (column < width && row < height) ": ""}),
+        ("before the start", {"if (column < width && row < height) ": ""}),
         ("data race|threads wrote|before the start", {"column < width && ": ""}),
         ("past the end", {"width - 1 - column": "width - column"}),
         ("differs", {"row * width + width - 1 - column": "(height - 1 - row) * width + column"}),

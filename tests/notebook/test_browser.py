@@ -1,5 +1,7 @@
 """The extension and the widgets, in headless Chromium against a real JupyterLab."""
 
+import re
+
 import pytest
 
 from tests.support.browser import lab_in
@@ -141,3 +143,99 @@ def test_an_estimate_arrives_under_its_cell_after_later_cells_have_run(lab):
     lab.cell("void clear").get_by_text("on the L4").wait_for()
     lab.cell("void clear").locator("img").wait_for()
     assert "estimating the time" not in lab.cell("void clear").inner_text()
+
+
+FOLD = """%%gpukernel --device cpu --no-bench --trace fold<<<2, 64>>>(np.arange(128, dtype=np.int32))
+__global__ void fold(int* x) {
+    __shared__ int part[64];
+    int me = threadIdx.x;
+    part[me] = x[64 * blockIdx.x + me];
+    for (int step = 32; step > 0; step /= 2) {
+        __syncthreads();
+        if (me < step) part[me] += part[me + step];
+    }
+    if (me == 0) x[64 * blockIdx.x] = part[0];
+}"""
+EXPLORE = "wb.explore(lambda block: clear[1, block].bench(np.ones(64, np.float32)), block=[32, 64])"
+UNUSED = KERNEL.replace("%%gpukernel", "%%gpukernel -Wall  # on").replace("= 0;", "= 0;\n    int spare;")
+
+
+def test_the_stepper_moves_by_line_by_barrier_and_to_another_block(lab):
+    lab.open("steps.ipynb", LOAD, FOLD)
+    lab.run_all()
+    cell = lab.cell("void fold")
+    for button, then in [("barrier »", "64 of 64 threads on line 7"), ("barrier »", "line 7, after 1 barrier")]:
+        cell.get_by_role("button", name=button).click()
+        cell.get_by_text(then).wait_for()
+    for _ in range(2):
+        cell.get_by_title("Back one step").click()
+    cell.get_by_text("32 of 64 threads on line 8").wait_for()
+    assert "read  part[0:64]    written  part[0:32]" in cell.inner_text()
+    cell.get_by_role("spinbutton").first.fill("1")
+    cell.get_by_role("spinbutton").first.press("Enter")
+    cell.get_by_text("fold, block 1").wait_for()
+    assert "160 162 164" in cell.inner_text()
+
+
+def test_a_races_report_leads_to_its_step(lab):
+    lab.open("race.ipynb", LOAD, FOLD.replace(" --trace", "").replace("__syncthreads();", ""))
+    lab.run_all()
+    lab.cell("void fold").get_by_role("button", name="step to it").click()
+    lab.cell("void fold").get_by_text("fold has a data race on part: ").wait_for()
+
+
+@pytest.mark.parametrize("application", ["lab/tree", "notebooks"])
+def test_every_widget_works_after_a_reload_and_leaves_its_picture_after_its_kernel(lab, application):
+    if application == "notebooks":
+        pytest.importorskip("notebook")
+    name = f"night-{application[:3]}.ipynb"
+    lab.write(name, LOAD, UNUSED, EXPLORE, FOLD)
+    with lab.window(f"{application}/{name}") as window:
+        window.run_all()
+        window.page.get_by_text("step 1 of").wait_for()
+        window.save()
+        window.reload()
+        window.cell("spare").get_by_label("unused-variable (1)").uncheck()
+        window.page.get_by_text("[unused-variable]").wait_for(state="detached")
+        window.cell("spare").locator("select").select_option(label="intel-dg2 (Arc A770)")
+        window.page.get_by_text("no problems found for intel-dg2").wait_for()
+        window.cell("wb.explore").locator(".noUi-handle").press("End")
+        window.cell("wb.explore").locator("img[alt^='median']").wait_for()
+        window.page.get_by_title("Forward one step").click()
+        window.page.get_by_text("step 2 of").wait_for()
+        window.save()
+        window.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+        window.reload()
+        for text in ("block=64; run the cell", "step 2 of", "no problems found for intel-dg2"):
+            window.page.get_by_text(text).wait_for()
+        assert not re.search("Error displaying|Loading widget", window.page.inner_text("body"))
+
+
+def test_a_click_adds_the_offered_flags_and_the_edited_line_then_outranks_the_controls(lab):
+    lab.open("flags.ipynb", UNUSED)  # with no `%load_ext`
+    lab.run_all()
+    cell = lab.cell("spare")
+    cell.get_by_label("unused-variable (1)").uncheck()
+    cell.locator(".gpukernel-flags").click()
+    assert source_of(lab).startswith("%%gpukernel -Wall -Wno-unused-variable  # on\n")
+    cell.locator(".cm-line").first.click(click_count=3)
+    lab.page.keyboard.type("%%gpukernel -Werror=unused-variable\n")
+    assert cell.locator(".gpukernel-error").inner_text() == "spare"
+
+
+def test_a_misspelt_kernel_and_a_missing_semicolon_are_underlined_with_their_fixes(lab):
+    lab.open("fixes.ipynb", KERNEL.replace("%%gpukernel", "%%gpukernel claer<<<1, 1>>>(x)").replace("0;", "0"))
+    for underlined, fix in [("claer", "replace `claer` with `clear`"), ("0", "insert `;`")]:
+        lab.page.locator(".gpukernel-error", has_text=underlined).hover()
+        lab.page.get_by_role("button", name=f"Fix: {fix}").click()
+    assert source_of(lab) == KERNEL.replace("%%gpukernel", "%%gpukernel clear<<<1, 1>>>(x)")
+
+
+def test_in_a_narrow_window_a_plot_keeps_its_size_and_text_wraps(lab):
+    launch = KERNEL.replace("%%gpukernel", "%%gpukernel --device cpu --profile clear<<<1, 32>>>(np.ones(32, 'f'))")
+    lab.write("narrow.ipynb", LOAD, launch)
+    with lab.window("lab/tree/narrow.ipynb", width=480) as window:
+        window.run_all()
+        assert window.page.locator(".jp-RenderedImage img").last.bounding_box()["width"] > 700
+        overflowing = "[...document.querySelectorAll('.jp-OutputArea pre')].filter(x => x.scrollWidth > x.clientWidth)"
+        assert window.page.evaluate(f"{overflowing}.map(x => x.innerText)") == []

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import uuid
 from contextlib import contextmanager
 
 import pytest
@@ -13,7 +14,12 @@ import urllib3
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 SETTINGS = [
-    *("--no-browser", "--LabApp.expose_app_in_browser=True", "--LabApp.news_url="),
+    *(
+        "--no-browser",
+        "--LabApp.expose_app_in_browser=True",
+        "--JupyterNotebookApp.expose_app_in_browser=True",
+        "--LabApp.news_url=",
+    ),
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
 ]
 
@@ -27,17 +33,43 @@ class Lab:
 
     def wait_until_idle(self):
         self.page.wait_for_function(
-            "jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
         )
+
+    def write(self, name, *sources):
+        import nbformat
+
+        cells = [nbformat.v4.new_code_cell(source) for source in sources]
+        kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), self.folder / name)
+
+    @contextmanager
+    def window(self, address, width=1100):
+        """Another page on the same server, such as `notebooks/NAME` for Notebook 7."""
+        page = self.page.context.new_page()
+        try:
+            page.set_viewport_size({"width": width, "height": self.page.viewport_size["height"]})
+            page.set_default_timeout(120_000)
+            page.goto(
+                f"{self.page.url.partition('/lab')[0]}/{address.replace('lab/', f'lab/workspaces/{uuid.uuid4()}/')}"
+            )
+            (window := Lab(page, self.folder)).wait_until_idle()
+            yield window
+        finally:
+            page.close()
+
+    def save(self):
+        self.wait_until_idle()
+        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+
+    def reload(self):
+        self.page.reload()
+        self.wait_until_idle()
 
     def open(self, name, *sources):
         """With sources, a new notebook of those cells."""
-        import nbformat
-
         if sources:
-            cells = [nbformat.v4.new_code_cell(source) for source in sources]
-            kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-            nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), self.folder / name)
+            self.write(name, *sources)
         self.page.evaluate("[...jupyterapp.shell.widgets('main')].forEach(widget => widget.dispose())")
         self.command("docmanager:open", path=name)
         self.page.wait_for_function("name => jupyterapp.shell.currentWidget?.context?.path === name", arg=name)
