@@ -175,15 +175,65 @@ def test_a_wrong_magic_line_gets_one_sentence(execute, line, sentence):
 
 def test_interrupt_stops_an_endless_kernel_and_keeps_the_variables(execute):
     execute("flag = np.zeros(2, np.int32)")
-    execute("%%gpukernel --device cpu\n__global__ void spin(volatile int* f) { f[1] = 7; while (!f[0]) {} }")
+    execute("""
+        %%gpukernel --device cpu
+        __global__ void spin(volatile int* f) { f[1] = 7; if (!f[0]) printf("waiting"); while (!f[0]) {} }
+    """)
     execute("spin[1, 1](np.ones(2, np.int32))")
     threading.Timer(1.5, lambda: os.kill(execute.manager.provisioner.pid, signal.SIGINT)).start()
-    assert "KeyboardInterrupt" in execute("spin[1, 1](flag)", may_raise=True).text
-    assert execute("print(flag.tolist()); flag[0] = 1; spin[1, 1](flag); print(flag[1])").text.split() == [
-        "[0,",
-        "0]",
-        "7",
-    ]
+    text = execute("spin[1, 1](flag)", may_raise=True).text
+    assert re.search("(?s)waiting.*KeyboardInterrupt.*unchanged", text)
+    assert ".py" not in text
+    assert execute("print(*flag); flag[0] = 1; spin[1, 1](flag); print(flag[1])").text == "0 0\n7\n"
+
+
+def test_an_interrupt_during_the_timing_says_that_the_launch_has_happened(execute):
+    execute("""
+        import signal, unittest.mock, workbench.kernels.prepared as prepared
+        marks = np.zeros(1, np.int32)
+        patch = unittest.mock.patch.object(prepared.Prepared, "time", lambda *_: signal.raise_signal(signal.SIGINT))
+        patch.start()
+    """)
+    cell = execute("%%gpukernel --device cpu mark<<<1, 1>>>(marks)\n__global__ void mark(int* x) { *x = 1; }", True)
+    assert execute("patch.stop(); print(*marks)").text == "1\n"
+    assert "after its launch, which has changed the arrays" in cell.text
+
+
+def test_a_cell_that_no_longer_compiles_takes_its_kernel_back(execute):
+    source = "%%gpukernel --device cpu\n__global__ void answer(int* x) { *x = 42; }"
+    check = """
+        import workbench as wb
+        with wb.exercise("answer"):
+            wb.verify(answer[1, 1], np.zeros(1, np.int32), expected={"x": 42})
+    """
+    execute(source)
+    assert "solved" in execute(check).text
+    execute(source.replace("42;", "42"), may_raise=True)
+    assert "its source has errors" in execute(check).text
+
+
+def test_a_fault_has_no_switch(execute):
+    cell = execute(
+        """
+        %%gpukernel --device cpu --result overran overrun<<<1, 8>>>(np.zeros(4, np.int32)) --no-bench
+        __global__ void overrun(int* x) { x[threadIdx.x] = 1; }
+        """,
+        may_raise=True,
+    )
+    assert "[out-of-bounds]" in cell.text
+    assert execute("print(list(overran.report.toggles))").text == "[]\n"
+
+
+def test_a_host_function_is_called_timed_and_named_unless_the_name_is_the_users(execute):
+    execute("ones = np.ones(8, np.float32)\ntaken = 5")
+    cell = execute("""
+        %%gpukernel --device cpu --result called doubled(ones, len(ones))
+        __global__ void doubling(float* x) { x[threadIdx.x] *= 2; }
+        extern "C" int doubled(float* x, int n) { doubling<<<1, n>>>(x); return n; }
+        extern "C" void taken() {}
+    """)
+    assert "image/png" in cell.mime_types
+    assert execute("print(called.run.value, ones[0], doubled(ones, 1), ones[0], taken)").text == "8 2.0 1 4.0 5\n"
 
 
 def test_config_sets_defaults_that_a_cell_can_override(execute):
@@ -241,3 +291,5 @@ def test_profile_counts_from_the_values_before_the_launch(execute):
     """)
     assert "registers" in cell.text
     assert execute("print(counted.profile.lines[2].divergent_branches, flags.any())").text.strip() == "2 False"
+    assert execute("print(counted.profile.lines['if (x'].divergent_branches)").text == "2\n"
+    assert execute("counted.profile.lines['x']", may_raise=True).raised

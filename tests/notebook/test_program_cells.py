@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.jupyter import kernel_in
 from workbench import cli
+from workbench.devices.cuda import nvidia
 
 GREETING = r"""
 #include <cstdio>
@@ -79,6 +80,29 @@ def test_groups(execute):
     assert "good day from a kernel" in execute("%cuda_group_run -g lesson").text
     execute("%cuda_group_delete -g lesson")
     assert execute("%cuda_group_run -g lesson", may_raise=True).raised
+
+
+def test_with_no_gpu_the_shells_nvcc_builds_for_the_cpu_device(execute):
+    if nvidia.survey().gpus:
+        pytest.skip("with a GPU, `nvcc` stays NVIDIA's")
+    execute(f"%%writefile greet.cu{GREETING}")
+    text = execute("""!nvcc -arch=sm_75 '-DWORD="hi"' greet.cu -o greet && ./greet""").text
+    assert "`nvcc` here means `gpukernel nvcc`" in text
+    assert "hi from a kernel" in text
+    assert "here means" not in execute("!nvcc --version").text
+
+
+def test_a_program_that_reads_the_keyboard_prompts_or_else_names_the_option(execute):
+    source = '%%gpukernel\n#include <cstdio>\nint main() { int n = 0; scanf("%d", &n); printf("got %d", n); }'
+    assert "`--stdin`" in execute(source).text
+    execute("""
+        import unittest.mock, workbench.core.session
+        keyboard = unittest.mock.patch.object(workbench.core.session.current, "ask", lambda: "12")
+        keyboard.start()
+    """)
+    text = execute(source).text
+    execute("keyboard.stop()")
+    assert "got 12" in text
 
 
 def test_a_magic_that_is_taken_stays(tmp_path):
