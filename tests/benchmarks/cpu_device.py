@@ -59,6 +59,7 @@ def cases(shrink):
         return rng.integers(0, limit, count, np.int32)
 
     line, square, matrix = ((n // 256,), (256,)), ((side // 16,) * 2, (16, 16)), ((small // 16,) * 2, (16, 16))
+    few, short = n // 4, ((n // 1024,), (256,))
     starts = np.cumsum([0, *integers(n // 16, 33)], dtype=np.int32)
     entries, pixels = (integers(starts[-1], n // 16), floats(starts[-1])), integers(n, 256).astype(np.uint8)
     return {
@@ -77,6 +78,16 @@ def cases(shrink):
         "nbody": ((bodies // 128,), (128,), bodies, floats(4 * bodies), floats(4 * bodies)),
         "sparse": ((n // 16 // 256,), (256,), starts, *entries, floats(n // 16), floats(n // 16)),
         "blur": (*square, side, pixels, pixels.copy()),
+        "softmax": ((n // 1024,), (128,), 1024, floats(n), floats(n)),
+        "convolution": (*short, few, 7, floats(15), floats(few), floats(few)),
+        "matvec": ((side // 128,), (128,), side, floats(n), floats(side), floats(side)),
+        "bitonic": (*short, integers(few, n), integers(few, 1)),
+        "search": (*short, n // 64, np.sort(integers(n // 64, n)), integers(few, n), integers(few, 1)),
+        "monte_carlo": (*short, 32, integers(few, 1)),
+        "grayscale": (*square, side, np.tile(pixels, 3), pixels.copy()),
+        "life": (*square, side, integers(n, 2), integers(n, 1)),
+        "nearest": (*short, 16, *(integers(4 * count, 100).astype("f") for count in (16, few)), integers(few, 1)),
+        "horner": ((256,), (256,), few, 11, rng.random(12), rng.random(few), rng.random(few)),
     }
 
 

@@ -145,3 +145,103 @@ __global__ void blur(int n, const unsigned char* in, unsigned char* out) {
             if (row >= 0 && row < n && column >= 0 && column < n) sum += in[row * n + column], ++count;
     out[y * n + x] = sum / count;
 }
+
+__global__ void softmax(int n, const float* in, float* out) {
+    __shared__ float partial[128];
+    int t = threadIdx.x, first = blockIdx.x * n;
+    float sum = 0;
+    for (int i = t; i < n; i += blockDim.x) sum += expf(in[first + i]);
+    partial[t] = sum;
+    for (int step = 64; step > 0; step /= 2) {
+        __syncthreads();
+        if (t < step) partial[t] += partial[t + step];
+    }
+    __syncthreads();
+    for (int i = t; i < n; i += blockDim.x) out[first + i] = expf(in[first + i]) / partial[0];
+}
+
+__global__ void convolution(int n, int radius, const float* weights, const float* in, float* out) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    float sum = 0;
+    for (int j = -radius; j <= radius; ++j)
+        if (i + j >= 0 && i + j < n) sum += weights[j + radius] * in[i + j];
+    out[i] = sum;
+}
+
+__global__ void matvec(int n, const float* matrix, const float* x, float* y) {
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < n; ++k) sum += matrix[row * n + k] * x[k];
+    y[row] = sum;
+}
+
+__global__ void bitonic(const int* in, int* out) {
+    __shared__ int keys[256];
+    int t = threadIdx.x;
+    keys[t] = in[blockIdx.x * 256 + t];
+    for (int size = 2; size <= 256; size *= 2)
+        for (int distance = size / 2; distance > 0; distance /= 2) {
+            __syncthreads();
+            int other = t ^ distance;
+            if (other > t) {
+                int a = keys[t], b = keys[other];
+                if ((a > b) == ((t & size) == 0)) keys[t] = b, keys[other] = a;
+            }
+        }
+    __syncthreads();
+    out[blockIdx.x * 256 + t] = keys[t];
+}
+
+__global__ void search(int n, const int* sorted, const int* wanted, int* places) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x, key = wanted[i], low = 0, high = n;
+    while (low < high) {
+        int middle = (low + high) / 2;
+        if (sorted[middle] < key) low = middle + 1;
+        else high = middle;
+    }
+    places[i] = low;
+}
+
+__global__ void monte_carlo(int draws, int* hits) {
+    unsigned int i = blockIdx.x * blockDim.x + threadIdx.x, state = i * 2654435761u + 1, inside = 0;
+    for (int draw = 0; draw < draws; ++draw) {
+        state ^= state << 13, state ^= state >> 17, state ^= state << 5;
+        unsigned int x = state & 0x7fff, y = state >> 17;
+        inside += x * x + y * y < 1u << 30;
+    }
+    hits[i] = inside;
+}
+
+__global__ void grayscale(int n, const unsigned char* rgb, unsigned char* gray) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y, i = y * n + x;
+    if (x < n && y < n) gray[i] = (54 * rgb[3 * i] + 183 * rgb[3 * i + 1] + 19 * rgb[3 * i + 2]) >> 8;
+}
+
+__global__ void life(int n, const int* in, int* out) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y, around = 0;
+    for (int down = -1; down <= 1; ++down)
+        for (int right = -1; right <= 1; ++right) around += in[(y + down + n) % n * n + (x + right + n) % n];
+    out[y * n + x] = around == 3 || (around == 4 && in[y * n + x]);
+}
+
+__global__ void nearest(int count, const float* centres, const float* points, int* labels) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x, best = 0;
+    float least = 1e30f;
+    for (int c = 0; c < count; ++c) {
+        float distance = 0;
+        for (int axis = 0; axis < 4; ++axis) {
+            float step = points[4 * i + axis] - centres[4 * c + axis];
+            distance += step * step;
+        }
+        if (distance < least) least = distance, best = c;
+    }
+    labels[i] = best;
+}
+
+__global__ void horner(int n, int degree, const double* terms, const double* x, double* y) {
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += blockDim.x * gridDim.x) {
+        double sum = 0;
+        for (int k = 0; k <= degree; ++k) sum = sum * x[i] + terms[k];
+        y[i] = sum;
+    }
+}

@@ -52,8 +52,8 @@ def test_what_nvcc_refuses_has_its_line(build_for_gpu):
 
 
 def test_a_library_that_is_not_linked_is_named(build_for_gpu):
-    with pytest.raises(wb.CompileError, match=r"part of cuBLAS(.|\n)*-lcublas"):
-        build_for_gpu('extern "C" int cublasCreate_v2(void*);\nint main() { cublasCreate_v2(0); }')
+    with pytest.raises(wb.CompileError, match=r"part of cuFFT(.|\n)*-lcufft"):
+        build_for_gpu('extern "C" int cufftCreate(int*);\nint main() { cufftCreate(0); }')
 
 
 LAZY_RUNTIME = r"""

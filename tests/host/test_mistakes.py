@@ -75,8 +75,8 @@ def test_a_warning_can_be_made_an_error():
 @pytest.mark.parametrize(
     ("source", "flags", "message"),
     [
-        ("int main() { cudaGraph_t g; cudaGraphCreate(&g, 0); cudaGraphDestroy(g); }", [], "lacks `cudaGraphCreate`"),
-        ('extern "C" int cublasCreate_v2(void*); int main() { cublasCreate_v2(0); }', ["-lcublas"], "part of cuBLAS"),
+        ("int main() { cudaDeviceEnablePeerAccess(1, 0); }", [], "lacks `cudaDeviceEnablePeerAccess`"),
+        ('extern "C" int cufftCreate(int*); int main() { cufftCreate(0); }', ["-lcufft"], "part of cuFFT"),
         ("void later(int); int main() { later(1); }", [], "`later(int)` is declared, but no file defines it"),
         ("int main() {}", ["-lnonesuch"], "the library `nonesuch` is not installed"),
         ("__global__ void alone() {}", [], "no `main()`"),

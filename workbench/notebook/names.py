@@ -39,7 +39,7 @@ def export(module: HostModule, namespace: dict[str, Any]) -> list[str]:
     A kernel replaces whatever had its name. A host function replaces only what the workbench made.
     """
     given = []
-    for qualified in sorted([*module.exported, *module], key=len, reverse=True):  # of two `k`, that at file scope wins
+    for qualified in sorted([*module._exported, *module], key=len, reverse=True):  # of two `k`, that at file scope wins
         name, callee = qualified.rpartition("::")[2], module[qualified]
         is_taken = name in namespace and not isinstance(namespace[name], _OURS)
         is_built_in = name not in namespace and hasattr(builtins, name)

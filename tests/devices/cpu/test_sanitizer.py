@@ -125,9 +125,8 @@ def test_a_fault_on_a_gpu_is_replayed_for_its_line(blocks, group, line):
 @pytest.mark.parametrize(
     "statement, feature",
     [
-        ("*x = tex1Dfetch<int>(t, 0);", "textures"),
-        ("*x = *new int(4);", "`new`"),
-        ('asm volatile("bar.sync 1, 64;");', "part of a block"),
+        ("*x = tex1DLod<int>(t, 0, 1);", "mipmaps"),
+        ("*x = tex2Dgather<int4>(t, 0, 0).x;", "gathers"),
         ("*x = __clusterIdx().x;", "clusters"),
     ],
 )

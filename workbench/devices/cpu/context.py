@@ -13,6 +13,7 @@ from workbench.devices.cpu.launch import ChildGrid, NativeLaunch
 from workbench.devices.cpu.regions import Region
 from workbench.devices.cpu.report.counting import Counting
 from workbench.devices.cpu.report.watching import Watching
+from workbench.devices.cpu.translate import ramps
 from workbench.devices.cpu.translate.emit import Variant
 from workbench.devices.printed import Printed
 from workbench.devices.watching import Watch
@@ -204,7 +205,8 @@ class Context:
     def prepare(self, call: KernelCall, variant: Variant, copies: Sequence[Region] = ()) -> NativeLaunch:
         """Lays out a launch of one translation of the kernel, which can then be run many times."""
         module = call.module
-        kernel = loading.load(self._processor, module.binary, call.symbol, variant, module.first_slot)
+        rows = ramps.rows_of(call.geometry.block) if variant is Variant.PLAIN else 0
+        kernel = loading.load(self._processor, module.binary, call.symbol, variant, module.first_slot, rows)
         assert len(kernel.layout.globals) <= module.slot_count
         regions = [_named(region, call.names) for region in copies or self.regions.values()]
         if kernel.layout.allocates and not self.heap:

@@ -68,6 +68,7 @@ class NativeKernel:
         variant: Variant,
         toolchain: Toolchain,
         machine_blocks: Sequence[sass.BasicBlock] = (),
+        rows: int = 0,
     ) -> None:
         """`machine_blocks` is the kernel's SASS, if the layout is of the binary's machine code."""
         self.compiler = binary.machine_code.compiler if binary.machine_code and machine_blocks else ""
@@ -77,7 +78,7 @@ class NativeKernel:
         self.shape_of = binary.intermediate.shape_of if binary.intermediate else lambda symbol: ()
         self.run_launch = toolchain.runtime.run_launch
         self.segments = Segments()
-        text = emit.translate(layout, self.sites, self.instruction_counts, variant, self.segments)
+        text = emit.translate(layout, self.sites, self.instruction_counts, variant, self.segments, rows)
         binary.keep_file(f"{layout.kernel.name[:200]}.{variant.name.lower()}.cpp", text)
         self._library = toolchain.load(text)
         self.entry = ctypes.cast(self._library["kernel"], ctypes.c_void_p).value

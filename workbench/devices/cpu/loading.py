@@ -37,13 +37,13 @@ def _ptx_for(variant: Variant, binary: Binary) -> str:
     return binary.ptx if variant in (Variant.SANITIZED, Variant.TRACED) else optimized_ptx(binary)
 
 
-def load(processor: str, binary: Binary, symbol: str, variant: Variant, first_slot: int) -> NativeKernel:
+def load(processor: str, binary: Binary, symbol: str, variant: Variant, first_slot: int, rows: int) -> NativeKernel:
     """A kernel as native code, which is translated at its first use. Raises CompileError."""
-    key = processor, binary.key, symbol, variant, first_slot
+    key = processor, binary.key, symbol, variant, first_slot, rows
     if kernel := _kernels.find(key):
         return kernel
     with serving.untimed():
-        return _kernels.keep(key, _translated(processor, binary, symbol, variant, first_slot))
+        return _kernels.keep(key, _translated(processor, binary, symbol, variant, first_slot, rows))
 
 
 def _of_machine_code(processor: str, binary: Binary, symbol: str, first_slot: int) -> NativeKernel | None:
@@ -66,7 +66,9 @@ def _of_machine_code(processor: str, binary: Binary, symbol: str, first_slot: in
         return None
 
 
-def _translated(processor: str, binary: Binary, symbol: str, variant: Variant, first_slot: int) -> NativeKernel:
+def _translated(
+    processor: str, binary: Binary, symbol: str, variant: Variant, first_slot: int, rows: int
+) -> NativeKernel:
     if variant is Variant.TRAFFIC and (kernel := _of_machine_code(processor, binary, symbol, first_slot)):
         return kernel
     try:
@@ -75,7 +77,7 @@ def _translated(processor: str, binary: Binary, symbol: str, variant: Variant, f
         binary.keep_file(f"{variant.name.lower()}.ptx", text)
         module = parsed(text)
         plan = Layout(module, module.functions[symbol], original, first_slot)
-        return NativeKernel(plan, binary, variant, toolchain(processor))
+        return NativeKernel(plan, binary, variant, toolchain(processor), rows=rows)
     except flow.Refusal as refusal:
         error = refused(refusal, Sites(binary.sources))
     except clang.Failed as failure:

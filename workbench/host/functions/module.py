@@ -78,31 +78,31 @@ class HostModule(Module):
 
     def _suggested(self, name: str) -> str | None:
         """A message for a name that is missing, if a function is a better guess than any kernel."""
-        qualified = next((known for known in self.functions if known.endswith(f"::{name}")), None)
+        qualified = next((known for known in self._callable if known.endswith(f"::{name}")), None)
         if qualified:
             return f"there is no function `{name}`; did you mean `{qualified}`?"
-        message = unknown("kernel or function", name, [*self, *self.functions])
-        return message if any(f"`{known}`" in message for known in self.functions) else None
+        message = unknown("kernel or function", name, [*self, *self._callable])
+        return message if any(f"`{known}`" in message for known in self._callable) else None
 
     def __getattr__(self, name: str) -> Any:
         return self[name] if name in vars(self).get("_functions", ()) else super().__getattr__(name)
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *filter(str.isidentifier, self.functions)]
+        return [*super().__dir__(), *filter(str.isidentifier, self._callable)]
 
     def __repr__(self) -> str:
-        functions = "".join(f", {name}()" for name in self.exported)
+        functions = "".join(f", {name}()" for name in self._exported)
         return f"{super().__repr__()[:-1]}{functions}>"
 
     @property
-    def functions(self) -> list[str]:
+    def _callable(self) -> list[str]:
         """The names of the host functions that can be called."""
         return [name for name, overloads in self._functions.items() if any(each.is_callable for each in overloads)]
 
     @property
-    def exported(self) -> list[str]:
+    def _exported(self) -> list[str]:
         """The names of those that are `extern "C"`, work on tensors, or are given to `m.def`."""
-        return [name for name in self.functions if any(each.is_exported for each in self._functions[name])]
+        return [name for name in self._callable if any(each.is_exported for each in self._functions[name])]
 
     def _builder(self) -> Callable[[Unit], Module]:
         return functools.partial(HostModule.build, linked=[each.unit for each in self._linked])

@@ -101,7 +101,7 @@ void BlockRunner::run_warps(FiberContext*, FiberContext* own) {
         warp.local_size = warp.array_count = warp.length = warp.loads = 0;
         warp.at_barrier.absent = warp.at_exchange.absent = 0;
         if (warp.copies) drop_copies(warp);
-        self.launch->kernel(warp, warp.lanes);
+        self.launch->kernel(warp, warp.waiting_lanes ?: warp.lanes);
         self.progressed = true;
         ++self.finished;
     }
@@ -201,6 +201,7 @@ void BlockRunner::end_named_waits() {
 
 void BlockRunner::abandon(Warp& warp) {
     failed = true;
+    if (warp.waiting_lanes) --started;
     suspend(warp);
     __builtin_unreachable();
 }

@@ -12,4 +12,5 @@
 #include "mbarrier.h"
 #include "observers.h"
 #include "quick.h"
+#include "rows.h"
 #include "textures.h"

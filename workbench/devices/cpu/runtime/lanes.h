@@ -1,5 +1,6 @@
 // Values as a warp holds them. A register is a vector of 32 lanes, or of one where all lanes are known to
-// agree, so that one template serves both. A predicate is a mask with a bit for each lane.
+// agree, or of 2 or 4 that each stand for a row (rows.h). One template serves all. A predicate is a mask with a bit
+// for each lane.
 #pragma once
 
 using u8 = unsigned char;
@@ -39,11 +40,23 @@ INLINE Lanes<To, N> to(Lanes<From, N> value) {
     return __builtin_convertvector(value, Lanes<To, N>);
 }
 
+constexpr int MOST_ROWS = 4;
+
+template <int ROWS>
+INLINE Lanes<Mask, ROWS> row_masks() {
+    if constexpr (ROWS == 2)
+        return {0xffff, 0xffff0000};
+    else
+        return {0xff, 0xff00, 0xff0000, 0xff000000};
+}
+
 // The lanes in which a comparison holds. One that is made once holds for all lanes or for none.
 template <class T, int N>
 INLINE Mask where(Lanes<T, N> comparison) {
     if constexpr (N == 1)
         return comparison[0] ? ALL : 0;
+    else if constexpr (N <= MOST_ROWS)
+        return __builtin_reduce_or(to<u32>(comparison) & row_masks<N>());
     else
         return __builtin_bit_cast(unsigned _BitInt(N), __builtin_convertvector(comparison, Lanes<bool, N>));
 }
@@ -52,6 +65,8 @@ template <class T, int N>
 INLINE Lanes<T, N> select(Mask mask, Lanes<T, N> chosen, Lanes<T, N> otherwise) {
     if constexpr (N == 1)
         return mask ? chosen : otherwise;
+    else if constexpr (N <= MOST_ROWS)
+        return __builtin_convertvector(row_masks<N>() & mask, Lanes<bool, N>) ? chosen : otherwise;
     else
         return __builtin_bit_cast(Lanes<bool>, mask) ? chosen : otherwise;
 }
@@ -77,6 +92,8 @@ template <class T, int N>
 INLINE const T* elements(const Lanes<T, N>& value) {
     return reinterpret_cast<const T*>(&value);
 }
+
+INLINE u32 of_first_lane(Mask mask, const Lanes<u32>& value) { return elements(value)[first_lane(mask)]; }
 
 // The registers of a vector type such as float4.
 template <class V, int N>

@@ -98,6 +98,14 @@ INLINE auto load(Warp& warp, UniformAddress<space> uniform, Access access) {
     return values;
 }
 
+// The highest lane wins, as it does in a scatter.
+template <class T, int N>
+INLINE void store_highest(char* cells, Mask active, const Parts<Lanes<T>, N>& values) {
+#pragma unroll
+    for (int i = 0; i < N; ++i)
+        reinterpret_cast<T*>(cells)[i] = values.part[i][last_lane(active)];
+}
+
 template <class T, int N, Space space>
 INLINE void store(Warp& warp, UniformAddress<space> uniform, Access access, const Parts<Lanes<T>, N>& values) {
     if (uniform.in_local_memory()) {
@@ -106,10 +114,7 @@ INLINE void store(Warp& warp, UniformAddress<space> uniform, Access access, cons
         for (int i = 0; i < N; ++i)
             set_argument(row, (uniform.address + access.offset) % 4 + i * sizeof(T), uniform.active, values.part[i]);
     } else {
-        T* cells = reinterpret_cast<T*>(uniform.locate(warp, access, true));
-#pragma unroll
-        for (int i = 0; i < N; ++i) // the highest lane wins, as it does in a scatter
-            cells[i] = values.part[i][last_lane(uniform.active)];
+        store_highest(uniform.locate(warp, access, true), uniform.active, values);
     }
 }
 
@@ -202,25 +207,73 @@ INLINE Parts<Lanes<T>, N> load(Warp& warp, const AddressGroup& group, Access acc
     return gather<T, N>(warp, group, access);
 }
 
-template <class T>
-constexpr bool HAS_MASKED_STORE = sizeof(T) >= 4 || CHUNK == 16;
+// Before AVX-512 a masked store takes as long as twenty plain ones on some processors, so whole chunks avoid it.
+constexpr bool HAS_QUICK_MASKS = CHUNK == 16;
 
-template <class T>
-INLINE void store_chunk(void* cells, Mask lanes, Lanes<T, CHUNK> value) {
-    using Bits = unsigned _BitInt(CHUNK);
-    __builtin_masked_store(__builtin_bit_cast(Lanes<bool, CHUNK>, Bits(lanes)), value, static_cast<T*>(cells));
+template <class T, int N>
+INLINE void store_chunk(void* cells, Mask lanes, Lanes<T, N> value) {
+    using Bits = unsigned _BitInt(N);
+    if (!HAS_QUICK_MASKS && Bits(lanes) == Bits(ALL))
+        __builtin_memcpy(cells, &value, sizeof value);
+    else if (!HAS_QUICK_MASKS && sizeof(T) < 4)
+        for (int lane : LanesOf{Bits(lanes)})
+            static_cast<T*>(cells)[lane] = elements(value)[lane];
+    else if (HAS_QUICK_MASKS || Bits(lanes))
+        __builtin_masked_store(__builtin_bit_cast(Lanes<bool, N>, Bits(lanes)), value, static_cast<T*>(cells));
+}
+
+template <class T, int PIECES>
+INLINE void store_chunks(Parts<char*, PIECES> starts, s64 offset, Mask active, Lanes<T> value) {
+    constexpr int COUNT = PIECES > CHUNKS ? PIECES : CHUNKS, WIDTH = WARP / COUNT, PER_PIECE = COUNT / PIECES;
+    auto chunks = __builtin_bit_cast(Parts<Lanes<T, WIDTH>, COUNT>, value);
+#pragma unroll
+    for (int i = 0; i < COUNT; ++i) {
+        char* cells = starts.part[i / PER_PIECE] + offset + i % PER_PIECE * WIDTH * sizeof(T);
+        store_chunk(cells, active >> i * WIDTH, chunks.part[i]);
+    }
+}
+
+// Stores each equal piece of the warp to consecutive cells.
+template <Space space, class T, int PIECES>
+INLINE void store_consecutive(Parts<char*, PIECES> starts, s64 offset, Mask active, Lanes<T> value) {
+    using Piece = Lanes<T, WARP / PIECES>;
+    if constexpr (HAS_QUICK_MASKS) {
+        store_chunks(starts, offset, active, value);
+    } else if (active == ALL || space == Space::shared) { // which no other core writes, so idle lanes can store too
+        auto pieces = __builtin_bit_cast(Parts<Piece, PIECES>, value);
+        auto masks = __builtin_bit_cast(Parts<Piece, PIECES>, select(active, Lanes<T>(-1), Lanes<T>(0)));
+#pragma unroll
+        for (int i = 0; i < PIECES; ++i) {
+            Piece old;
+            __builtin_memcpy(&old, starts.part[i] + offset, sizeof old);
+            old = masks.part[i] ? pieces.part[i] : old;
+            __builtin_memcpy(starts.part[i] + offset, &old, sizeof old);
+        }
+    } else {
+        [[clang::noinline]][](auto... all) { store_chunks(all...); }
+        (starts, offset, active, value);
+    }
 }
 
 template <class T, int N>
 INLINE void store(Warp& warp, const AddressGroup& group, Access access, Parts<Lanes<T>, N> values) {
-    if constexpr (N == 1 && HAS_MASKED_STORE<T>) {
+    if constexpr (N == 1) {
         if (group.pattern == Pattern::dense) [[likely]] {
-            auto chunks = __builtin_bit_cast(Parts<Lanes<T, CHUNK>, CHUNKS>, values.part[0]);
-#pragma unroll
-            for (int i = 0; i < CHUNKS; ++i)
-                store_chunk(group.window[i] + access.offset, group.active >> i * CHUNK, chunks.part[i]);
-            return;
+            auto starts = __builtin_bit_cast(Parts<char*, CHUNKS>, group.window);
+            return store_consecutive<Space::generic>(starts, access.offset, group.active, values.part[0]);
         }
     }
     scatter<T, N>(warp, group, access, Parts<Lanes<T>, N>(values));
+}
+
+// Fetches what will be wanted if an access goes on as it moved since this warp's turn in the last block.
+// Too many instructions lie between two warps' loads for the processor to overlap them itself.
+template <int PIECES>
+INLINE void prefetch_ahead(Warp& warp, u32 number, Parts<char*, PIECES> starts) {
+    char*& previous = warp.prefetch_state[number % Warp::PREFETCH_SLOTS];
+    s64 stride = starts.part[0] - previous;
+    previous = starts.part[0];
+#pragma unroll
+    for (int i = 0; i < PIECES; ++i)
+        __builtin_prefetch(starts.part[i] + 2 * stride, 0, 2);
 }

@@ -2,17 +2,27 @@
 // Whatever else turns up at run time goes the general way of memory.h.
 #pragma once
 
+#include "bounds.h"
 #include "integers.h"
-#include "memory.h"
 
-INLINE Chunk gather_chunk(const char* data, Chunk cells, Mask lanes) {
-#if defined(__AVX512F__)
-    return __builtin_ia32_gathersiv16si(Chunk(0), data, cells, lanes, 4);
-#elif defined(__AVX2__)
-    return __builtin_ia32_gatherd_d256(Chunk(0), reinterpret_cast<const int*>(data), cells, Chunk(-1), 4);
-#else
-    return each([=](s32 cell) { return reinterpret_cast<const s32*>(data)[cell]; }, cells);
-#endif
+using Cells = Parts<Chunk, CHUNKS>;
+
+// AVX2's gather instruction is slower than its loads one by one on most processors.
+template <class T>
+OUT_OF_LINE Lanes<T> gather_cells(const char* data, Cells cells) {
+    const u32* numbers = reinterpret_cast<const u32*>(&cells);
+    asm("" : "+r"(numbers) : "m"(cells)); // loading a number is quicker than taking it out of a vector
+    Lanes<T> values;
+#pragma unroll
+    for (int lane = 0; lane < WARP; ++lane)
+        values[lane] = reinterpret_cast<const T*>(data)[numbers[lane]];
+    return values;
+}
+
+template <class T>
+OUT_OF_LINE void scatter_cells(char* data, Cells cells, Mask active, Lanes<T> values) {
+    for (int lane : LanesOf{active})
+        reinterpret_cast<T*>(data)[reinterpret_cast<const u32*>(&cells)[lane]] = elements(values)[lane];
 }
 
 // The addresses are `base + index`, or if `scaled`, `base + index * extent.size`.
@@ -25,8 +35,11 @@ class InlineAddressGroup {
 
 public:
     INLINE InlineAddressGroup(Warp& warp, Mask active, u64 base, Lanes<Index> index)
+        : InlineAddressGroup(warp, active, base, index,
+                             Bounds(region_of<space>(warp, scaled ? base : base + index[0]))) {}
+
+    INLINE InlineAddressGroup(Warp&, Mask active, u64 base, Lanes<Index> index, const Bounds& region)
         : index(index), base(base), active(active) {
-        Region& region = region_of<space>(warp, scaled ? base : base + index[0]);
         s64 room = (extent.writing ? region.writable_size : region.size) - (extent.high - extent.low);
         u32 last = minimum<u64>(room, LARGEST<s32>) >> SHIFT;
         u64 start = base + extent.low - region.start;
@@ -43,16 +56,16 @@ public:
             strays = where(turned > last);
         }
         inside = room >= 0 && !(strays & active);
-        cells = __builtin_bit_cast(Parts<Chunk, CHUNKS>, minimum(unchecked, Lanes<u32>(last)));
+        cells = __builtin_bit_cast(Cells, minimum(unchecked, Lanes<u32>(last)));
         data = region.data - extent.low;
-        if (extent.writing) region.written = true;
+        if (extent.writing) region.region->written = true;
 
-        Parts<Chunk, CHUNKS> firsts;
+        Cells firsts;
 #pragma unroll
         for (int i = 0; i < CHUNKS; ++i)
             firsts.part[i] = cells.part[i][0];
         Lanes<u32> distances = __builtin_bit_cast(Lanes<u32>, cells) - __builtin_bit_cast(Lanes<u32>, firsts);
-        picks = __builtin_bit_cast(Parts<Chunk, CHUNKS>, distances);
+        picks = __builtin_bit_cast(Cells, distances);
         near = inside && !((PICKS ? where(distances >= CHUNK) : where(distances != LANE % CHUNK)) & active);
     }
 
@@ -67,45 +80,46 @@ public:
             }
             return __builtin_bit_cast(Lanes<T>, chunks);
         }
-        if constexpr (sizeof(T) == 4) {
-            if (inside) [[likely]] {
+        if (inside) [[likely]] {
+#ifdef __AVX512F__
+            if constexpr (sizeof(T) == 4) {
 #pragma unroll
                 for (int i = 0; i < CHUNKS; ++i)
-                    chunks[i] = Lanes<T, CHUNK>(gather_chunk(data + access.offset, cells.part[i], active >> i * CHUNK));
+                    chunks[i] = Lanes<T, CHUNK>(__builtin_ia32_gathersiv16si(Chunk(0), data + access.offset,
+                                                                             cells.part[i], active >> i * CHUNK, 4));
                 return __builtin_bit_cast(Lanes<T>, chunks);
             }
+#endif
+            return gather_cells<T>(data + access.offset, cells);
         }
         return load_indexed<T, Index>(warp, active, base, +index, scaled * SHIFT, access);
     }
 
     template <class T>
     INLINE void store(Warp& warp, Access access, Lanes<T> values) const {
-        if (near && (HAS_MASKED_STORE<T> || active == ALL)) [[likely]] {
-            auto chunks = __builtin_bit_cast(Parts<Lanes<T, CHUNK>, CHUNKS>, values);
-#pragma unroll
-            for (int i = 0; i < CHUNKS; ++i)
-                store_chunk(window(i) + access.offset, HAS_MASKED_STORE<T> ? active >> i * CHUNK : ALL, chunks.part[i]);
-        } else {
+        if (near) [[likely]]
+            store_consecutive<space>(windows(), access.offset, active, values);
+        else if (inside)
+            scatter_cells<T>(data + access.offset, cells, active, values);
+        else
             store_indexed<T, Index>(warp, active, base, +index, scaled * SHIFT, access, +values);
-        }
     }
 
-    // Fetches what will be wanted if the group goes on as it moved since this warp's turn in the last block.
-    // Too many instructions lie between two warps' loads for the processor to overlap them itself.
-    INLINE void prefetch(Warp& warp, u32 number) const {
-        char*& previous = warp.prefetch_state[number % Warp::PREFETCH_SLOTS];
-        s64 stride = window(0) - previous;
-        previous = window(0);
-#pragma unroll
-        for (int i = 0; i < CHUNKS; ++i)
-            __builtin_prefetch(window(i) + 2 * stride, 0, 2);
-    }
+    INLINE void prefetch(Warp& warp, u32 number) const { prefetch_ahead(warp, number, windows()); }
 
 private:
     INLINE char* window(int chunk) const { return data + (u64(u32(cells.part[chunk][0])) << SHIFT); }
 
+    INLINE Parts<char*, CHUNKS> windows() const {
+        Parts<char*, CHUNKS> starts;
+#pragma unroll
+        for (int i = 0; i < CHUNKS; ++i)
+            starts.part[i] = window(i);
+        return starts;
+    }
+
     Lanes<Index> index;
-    Parts<Chunk, CHUNKS> cells, picks; // elements from the region's start, and from the chunk's first lane
+    Cells cells, picks; // elements from the region's start, and from the chunk's first lane
     char* data;
     u64 base;
     Mask active;

@@ -50,8 +50,9 @@ struct Warp {
     FiberContext context;
     Core* core;
     u32 number;
-    Mask lanes;  // those that exist: the last warp of a block may be partial
-    char* local; // the lanes' stacks, interleaved word by word
+    Mask lanes;         // those that exist: the last warp of a block may be partial
+    Mask waiting_lanes; // when they run one after the other: those that have not begun
+    char* local;        // the lanes' stacks, interleaved word by word
     u32 local_size, array_count;
     const char* stack_limit;
     Site caller; // the latest call in the user's own code, which answers for what a library does
@@ -69,6 +70,15 @@ struct Warp {
 // Ends the warp. The block's others go on until they have to wait, so that all faulting threads are counted.
 [[noreturn, gnu::cold]] void fail(Warp& warp, Mask lanes, Finding fault);
 [[noreturn, gnu::cold]] void fail(Warp& warp, Mask lanes, Kind kind, Site site, Site other_site = NO_SITE);
+
+// Runs a kernel's lanes one after the other. If one fails, the runner calls the kernel again for the rest.
+template <class Body>
+INLINE void lane_by_lane(Warp& warp, Mask lanes, Body body) {
+    for (int lane : LanesOf{lanes}) {
+        warp.waiting_lanes = lanes &= lanes - 1;
+        body(1u << lane);
+    }
+}
 
 // Waits for the block's other warps. Returns how many threads arrived, and how many of them in `votes`.
 const FiberContext* arrive(Warp& warp, Mask active, Site site, Mask votes);

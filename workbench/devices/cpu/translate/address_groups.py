@@ -6,9 +6,10 @@ from typing import NamedTuple
 from workbench import ptx
 from workbench.devices.cpu.translate.divergence import Divergence
 from workbench.devices.cpu.translate.flow import BasicBlock, Line
+from workbench.devices.cpu.translate.ramps import Ramp, Ramps
 from workbench.devices.cpu.translate.steps import Access, Input
 
-_MOST_QUICK = 40  # each costs the C++ compiler some milliseconds
+_MOST_QUICK, _MOST_RAMPS = 40, 160  # each costs the C++ compiler some milliseconds
 
 
 class Subscript(NamedTuple):
@@ -24,15 +25,17 @@ class AddressGroup:
     name: str
     depth: int
     subscript: Subscript | None
+    ramp: Ramp | None
     accesses: list[Access] = field(default_factory=list)
     quick: bool = False
-    """Whether it is examined in the kernel's own code, as runtime/quick.h does."""
+    """Whether it is examined in the kernel's own code, as runtime/quick.h and rows.h do."""
 
 
-def groups_of(blocks: list[BasicBlock], lanes: Divergence) -> dict[tuple[BasicBlock, int], AddressGroup]:
+def groups_of(blocks: list[BasicBlock], lanes: Divergence, ramps: Ramps) -> dict[tuple[BasicBlock, int], AddressGroup]:
     """The address group of each load and store whose lanes have addresses of their own, by block and line."""
     groups: dict[tuple[BasicBlock, int], AddressGroup] = {}
     scalars: list[AddressGroup] = []
+    even: list[AddressGroup] = []
     for block in blocks:
         current: dict[ptx.Operand, dict[object, AddressGroup]] = {}
         subscripts: dict[ptx.Operand, Subscript] = {}
@@ -44,16 +47,19 @@ def groups_of(blocks: list[BasicBlock], lanes: Divergence) -> dict[tuple[BasicBl
                 if shape not in current.setdefault(base, {}):
                     known = subscripts.get(base)
                     known = known if known and known.scale == access.size else None
-                    current[base][shape] = AddressGroup(f"group{index}", block.depth, known)
-                    if is_scalar and access.space != "local":
-                        scalars.append(current[base][shape])
+                    ramp = ramps.of_address(base)
+                    ramp = ramp if ramp and not ramp.stride % access.size else None
+                    current[base][shape] = AddressGroup(f"group{index}", block.depth, known, ramp)
+                    if (ramp or is_scalar) and access.space != "local":
+                        (even if ramp else scalars).append(current[base][shape])
                 groups[block, index] = current[base][shape]
                 groups[block, index].accesses.append(access)
             _follow(line, subscripts, lanes)
             for name in line.writes:
                 current.pop(ptx.Register(name), None)
-    for group in sorted(scalars, key=lambda group: -group.depth)[:_MOST_QUICK]:
-        group.quick = True
+    for candidates, most in ((scalars, _MOST_QUICK), (even, _MOST_RAMPS)):
+        for group in sorted(candidates, key=lambda group: -group.depth)[:most]:
+            group.quick = True
     return groups
 
 

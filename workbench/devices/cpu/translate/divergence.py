@@ -7,7 +7,7 @@ register that is only written that way, from uniform values, is uniform and is k
 Sets of registers and of blocks are integers, a bit for each.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from workbench import ptx
 from workbench.devices.cpu.translate.flow import BasicBlock, Line
@@ -21,8 +21,10 @@ def members(bits: int) -> Iterator[int]:
 
 
 class Divergence:
-    def __init__(self, blocks: list[BasicBlock], registers: Iterable[str]) -> None:
+    def __init__(self, blocks: list[BasicBlock], registers: Iterable[str], agreed: Container[str] = ()) -> None:
+        """`agreed` names those of the lanes' special registers that are the same in all lanes that run together."""
         self._blocks = blocks
+        self._special = {name for name, (_, varies) in SPECIAL_REGISTERS.items() if varies and name not in agreed}
         self._bit = {name: 1 << index for index, name in enumerate(registers)}
         self._flows = [[self._flow(line) for line in block.lines] for block in blocks]
         self._live = self._liveness()
@@ -39,7 +41,7 @@ class Divergence:
     def varies(self, operand: ptx.Operand) -> bool:
         if isinstance(operand, ptx.Register):
             return bool(self._varying & self._bit[operand.name])
-        return isinstance(operand, ptx.Symbol) and SPECIAL_REGISTERS.get(operand.name, ("", False))[1]
+        return isinstance(operand, ptx.Symbol) and operand.name in self._special
 
     def is_wide(self, line: Line) -> bool:
         return line.step.warp_wide or any(map(self.varies, line.reads))

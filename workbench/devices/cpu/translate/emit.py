@@ -8,19 +8,22 @@ from workbench import ptx
 from workbench.devices.cpu.abi import AccessFlags
 from workbench.devices.cpu.layout import Layout
 from workbench.devices.cpu.report.sites import Sites
-from workbench.devices.cpu.translate import flow, intent, slicing
+from workbench.devices.cpu.translate import flow, intent, lane_by_lane, slicing
+from workbench.devices.cpu.translate.accesses import WINDOWS, Locator
 from workbench.devices.cpu.translate.address_groups import AddressGroup, groups_of
 from workbench.devices.cpu.translate.divergence import Divergence, members
 from workbench.devices.cpu.translate.flow import BasicBlock, Line
 from workbench.devices.cpu.translate.instruction_counts import InstructionCounts
 from workbench.devices.cpu.translate.instructions import SPECIAL_REGISTERS
+from workbench.devices.cpu.translate.provenance import Provenance
+from workbench.devices.cpu.translate.ramps import Ramps
+from workbench.devices.cpu.translate.registers import Registers
 from workbench.devices.cpu.translate.segments import Segments, move_of
-from workbench.devices.cpu.translate.steps import Access, FunctionContext, Input, Output, cxx_type
+from workbench.devices.cpu.translate.steps import FunctionContext
 from workbench.devices.cpu.translate.taints import CLEAN, Taints
 from workbench.devices.watching import Move
 
 _HOLE = re.compile(r"\$(\d+|N|site|group|id)")
-_WINDOWS = {"shared": "SHARED_WINDOW", "local": "LOCAL_WINDOW"}
 # The sanitizer's budget is counted in these units, each a few nanoseconds at most.
 _WORK_OF_A_LINE, _WORK_OF_AN_ACCESS, _WORK_OF_A_MEETING = 1, 15, 10
 
@@ -43,10 +46,11 @@ class Variant(enum.Enum):
 
 
 def translate(
-    layout: Layout, sites: Sites, instruction_counts: InstructionCounts, variant: Variant, segments: Segments
+    layout: Layout, sites: Sites, instruction_counts: InstructionCounts, variant: Variant, segments: Segments, rows: int
 ) -> str:
     """Defines `kernel`, and fills in `sites`; and `instruction_counts` or `segments`, if the variant has them.
 
+    `rows` is what `ramps.rows_of` gives for the blocks that it will run, or 0 for any.
     Source lines do not appear in the text, so an edit that only moves them costs nothing. Raises
     `flow.Refusal` for an instruction that the CPU device lacks.
     """
@@ -57,6 +61,7 @@ def translate(
             instruction_counts,
             variant,
             segments,
+            rows,
         )
         for function in layout.functions
     ]
@@ -72,6 +77,7 @@ class _FunctionWriter:
         instruction_counts: InstructionCounts,
         variant: Variant,
         segments: Segments,
+        rows: int,
     ) -> None:
         self._context, self._sites, self._variant = context, sites, variant
         self._instruction_counts = instruction_counts
@@ -81,21 +87,34 @@ class _FunctionWriter:
         self._in_library = not context.function.is_kernel and not any(
             map(sites.is_users, context.function.instructions)
         )
-        self._names = {name: f"r{index}" for index, name in enumerate(context.registers)}
         self._blocks = flow.blocks_of(context)
-        self._taints = Taints(context, self._blocks, self._names) if self._is_sanitized else None
+        self._lanes = Divergence(self._blocks, context.registers, ("%tid.y", "%tid.z") if rows == 1 else ())
+        ramps = Ramps(self._blocks, self._lanes, context.registers, rows)
+        self._is_lane_by_lane = (
+            variant is Variant.PLAIN
+            and context.function.is_kernel
+            and lane_by_lane.is_allowed(context.layout, self._blocks)
+            and lane_by_lane.is_quicker(self._blocks, self._lanes, ramps)
+        )
+        if self._is_lane_by_lane:
+            self._lanes = Divergence(self._blocks, context.registers, SPECIAL_REGISTERS)
+            ramps = Ramps(self._blocks, self._lanes, context.registers, 0)
+        self._registers = Registers(context, self._lanes, ramps)
+        self._taints = Taints(context, self._blocks, self._registers.names) if self._is_sanitized else None
         if self._is_sanitized:
             intent.mark(self._blocks)
             sites.note_loop(line.instruction for block in self._blocks if block.depth for line in block.lines)
         self._copies = {each.locations for each in context.function.instructions if each.name == "check.copy"}
-        self._lanes = Divergence(self._blocks, context.registers)
-        self._groups = {} if self._is_observed else groups_of(self._blocks, self._lanes)
+        self._groups = {} if self._is_observed else groups_of(self._blocks, self._lanes, ramps)
+        self._locator = Locator(
+            self._registers, Provenance(context, self._blocks) if variant is Variant.PLAIN else None
+        )
         self._skipped: set[int] = set()
         if variant is Variant.TRAFFIC:
             self._origins = slicing.origins(self._blocks)
             counted = (line for block in self._blocks for line in block.lines if instruction_counts.request_of(line))
             self._skipped = slicing.skippable(self._blocks, counted) if context.function.is_kernel else set()
-        self._serials, self._prefetch_slots = itertools.count(), itertools.count()
+        self._serials = itertools.count()
         self._out: list[str] = []
         self._declared: set[str] = set()
 
@@ -108,11 +127,13 @@ class _FunctionWriter:
         return f"static void {self._context.function_name(function.name)}(Warp& w, Mask p0{arrays})"
 
     def definition(self) -> str:
-        self._out = [f"{self.header()} {{"]
         self._prologue()
         for block in self._blocks:
             self._block(block)
-        return "\n".join([*self._out, "}"])
+        body = self._out
+        if self._is_lane_by_lane:
+            body = ["lane_by_lane(w, p0, [&](Mask p0) __attribute__((always_inline)) {", *body, "});"]
+        return "\n".join([f"{self.header()} {{", *self._locator.prologue(), *body, "}"])
 
     def _prologue(self) -> None:
         context = self._context
@@ -138,8 +159,10 @@ class _FunctionWriter:
                 self._out.append(f"Lanes<u32> {name}[{words}] = {{}};")
                 if self._taints:
                     self._out.append(f"Taint {name}_taints[{words}] = {{}};")
-        for register in filter(self._lanes.crosses_blocks, self._names):
-            self._out.append(f"{self._type(register)} {self._names[register]} = 0;")
+        for register in filter(self._lanes.crosses_blocks, context.registers):
+            self._out.append(f"{self._registers.type(register)} {self._registers.names[register]} = 0;")
+            if wrapped := self._registers.wrapped(ptx.Register(register)):
+                self._out.append(f"Mask {wrapped} = 0;")
             if self._taints and register in self._taints.names:
                 self._out.append(f"Taint {self._taints.names[register]} = 0;")
         self._out += [f"Mask p{block.position} = 0;" for block in self._blocks[1:]]
@@ -176,7 +199,7 @@ class _FunctionWriter:
         outcomes = [self._leave(block, successors) for successors in self._lanes.outcomes(block)]
         if len(outcomes) == 2:
             assert block.condition
-            outcomes = [f"if ({self._read(block.condition, 'pred', False)}) {{ {outcomes[0]} }} {outcomes[1]}"]
+            outcomes = [f"if ({self._registers.read(block.condition, 'pred', 1)}) {{ {outcomes[0]} }} {outcomes[1]}"]
         self._out.append(f"{outcomes[0]} }}")
 
     def _leave(self, block: BasicBlock, successors: list[BasicBlock]) -> str:
@@ -184,7 +207,7 @@ class _FunctionWriter:
         masks = ["m"] * len(successors)
         if len(successors) == 2:
             assert block.condition
-            condition = self._read(block.condition, "pred", True)
+            condition = self._registers.read(block.condition, "pred", 32)
             masks = [f"m & {condition}", f"m & ~{condition}"]
         statements = [f"p{successor.position} |= {mask};" for successor, mask in zip(successors, masks, strict=True)]
         candidates = list(members(self._lanes.candidates(block, successors)))
@@ -192,11 +215,11 @@ class _FunctionWriter:
         return " ".join([*statements, *(f"if (p{position}) goto B{position};" for position in candidates), last])
 
     def _line(self, line: Line, group: AddressGroup | None, block: BasicBlock) -> None:
-        step, wide, serial = line.step, self._lanes.is_wide(line), next(self._serials)
-        holes = {str(i): self._read(*value, wide) for i, value in enumerate(step.inputs)}
-        holes |= {"N": "32" if wide else "1", "id": str(serial)}
+        step, lanes, serial = line.step, self._registers.count_for(line), next(self._serials)
+        holes = {str(i): self._registers.read(*value, lanes) for i, value in enumerate(step.inputs)}
+        holes |= {"N": str(lanes), "id": str(serial)}
         if step.access:
-            holes["group"] = self._resolved(group) if group else self._locate(step.access, line.instruction)
+            holes["group"] = self._locate(line, group)
 
         def filled(text: str) -> str:
             return _HOLE.sub(lambda hole: self._site(line.instruction) if hole[1] == "site" else holes[hole[1]], text)
@@ -211,13 +234,16 @@ class _FunctionWriter:
         taints = self._taints.of_outputs(line) if self._taints else []
         self._out += [f"Taint u{serial}_{i} = {filled(taint)};" for i, taint in enumerate(taints) if taint != CLEAN]
         taints = [taint if taint == CLEAN else f"u{serial}_{i}" for i, taint in enumerate(taints)]
-        values = [self._as_register(output, filled(output.expression), wide) for output in step.outputs]
+        values = [self._registers.stored(output, filled(output.expression), lanes) for output in step.outputs]
         if len(values) > 1:  # a later output may be computed from a register that an earlier one overwrites
             self._out += [f"auto t{serial}_{i} = {value};" for i, value in enumerate(values)]
             values = [f"t{serial}_{i}" for i in range(len(values))]
         for index, (output, value) in enumerate(zip(step.outputs, values, strict=True)):
             if isinstance(register := output.operand, ptx.Register):
-                self._assign(register.name, self._names[register.name], self._type(register.name), value, block)
+                if wrapped := self._registers.wrapped(register):
+                    self._assign(register.name, wrapped, "Mask", self._registers.wrapped_after(line), block)
+                name, type = self._registers.names[register.name], self._registers.type(register.name)
+                self._assign(register.name, name, type, value, block)
                 if self._taints and register.name in self._taints.names:
                     self._assign(register.name, self._taints.names[register.name], "Taint", taints[index], block)
 
@@ -230,94 +256,30 @@ class _FunctionWriter:
         origins = self._origins.get(base.name, set()) if isinstance(base, ptx.Register) else {str(base)}
         site = "w.caller" if self._in_library else self._instruction_counts.site_for(line, request, origins)
         type = "u32" if space == "shared" else "u64"
-        lanes = f"{type}, {32 if self._lanes.varies(base) else 1}"
-        at = f"{self._read(base, type, self._lanes.varies(base))}, {_WINDOWS.get(space, 0)} + {offset}"
-        self._out.append(f"notify_of_request<{lanes}>(w, m, {site}, {at}, {request.size}, Verb::{request.verb});")
-
-    def _locate(self, access: Access, instruction: ptx.Instruction) -> str:
-        window, base, flags = _WINDOWS.get(access.space, "0"), access.address.base, access.flags
-        if self._is_sanitized and instruction.opcode == "st" and self._only_copies(instruction):
-            flags |= AccessFlags.COPIES
-        if access.is_update or self._lanes.varies(base):
-            return f"ObservedLanes{{{self._read(base, 'u64', True)}, {window}, m, {flags:d}}}"
-        uniform = f"UniformAddress<Space::{access.space}>{{{self._read(base, 'u64', False)}[0] + {window}, m}}"
-        return (
-            f"ObservedUniformAddress<Space::{access.space}>{{{uniform}, {flags:d}}}" if self._is_observed else uniform
+        lanes = 32 if self._lanes.varies(base) else 1
+        at = f"{self._registers.read(base, type, lanes)}, {WINDOWS.get(space, 0)} + {offset}"
+        self._out.append(
+            f"notify_of_request<{type}, {lanes}>(w, m, {site}, {at}, {request.size}, Verb::{request.verb});"
         )
+
+    def _locate(self, line: Line, group: AddressGroup | None) -> str:
+        if group:
+            if group.name not in self._declared:
+                self._declared.add(group.name)
+                self._out.append(self._locator.declaration(group))
+            return group.name
+        access = line.step.access
+        assert access
+        flags = access.flags
+        if self._is_sanitized and line.instruction.opcode == "st" and self._only_copies(line.instruction):
+            flags |= AccessFlags.COPIES
+        if access.is_update or self._lanes.varies(access.address.base):
+            return self._locator.each_lane(access, flags)
+        return self._locator.uniform(access, flags if self._is_observed else None)
 
     def _only_copies(self, store: ptx.Instruction) -> bool:
         """Whether a store may be part of a struct's copy. That is known only of the user's lines in clang's code."""
         return not (self._sites.has_marks and self._sites.is_own(store)) or store.locations in self._copies
-
-    def _resolved(self, group: AddressGroup) -> str:
-        """Examines the addresses, if this is the first access to the group."""
-        if group.name in self._declared:
-            return group.name
-        self._declared.add(group.name)
-        first, offsets = group.accesses[0], [access.address.offset for access in group.accesses]
-        writing = any(AccessFlags.WRITES in access.flags for access in group.accesses)
-        extent = f"Extent{{{min(offsets)}, {max(offsets) + first.size}, {first.size}, {writing:d}}}"
-        name, window = group.name, _WINDOWS.get(first.space, "0")
-        if not group.quick:
-            addresses = self._read(first.address.base, "u64", True)
-            self._out.append(
-                f"AddressGroup {name}; {name}.addresses = {addresses}; resolve(w, {name}, m, {window}, {extent});"
-            )
-            return name
-        # Shared addresses have 32 bits, and arithmetic on those takes half the vectors.
-        base, index = window, Input(first.address.base, "u32" if first.space == "shared" else "u64")
-        if group.subscript:
-            base, index = f"{window} + {self._read(group.subscript.array, 'u64', False)}[0]", group.subscript.position
-        type = f"InlineAddressGroup<Space::{first.space}, {extent}, {bool(group.subscript):d}, {index.type}>"
-        self._out.append(f"{type} {name}(w, m, {base}, {self._read(*index, True)});")
-        if first.space != "shared" and not group.depth:
-            self._out.append(f"{name}.prefetch(w, {next(self._prefetch_slots)});")
-        return group.name
-
-    def _type(self, register: str) -> str:
-        type = self._context.registers[register]
-        lanes = 32 if self._lanes.varies(ptx.Register(register)) else 1
-        return "Mask" if type == "pred" else f"Lanes<u{ptx.BITS[type]}, {lanes}>"
-
-    def _read(self, operand: ptx.Operand, type: str, wide: bool) -> str:
-        """The operand as a value of the type, with 32 lanes or one."""
-        if type == "pred":
-            if isinstance(operand, ptx.Register):
-                return ("~" if operand.negated else "") + self._names[operand.name]
-            return "Mask(0)" if operand == ptx.Number(0) else "ALL"
-        lanes, bits = 32 if wide else 1, f"u{ptx.BITS[type]}"
-        if isinstance(operand, ptx.Register):
-            text = self._names[operand.name]
-            if ptx.BITS[self._context.registers[operand.name]] != ptx.BITS[type]:
-                text = f"to<{bits}>({text})"
-            if wide and not self._lanes.varies(operand):
-                text = f"Lanes<{bits}>({text}[0])"
-        elif self._lanes.varies(operand):
-            text = f"to<{bits}>({self._scalar(operand, type)})"
-        else:
-            text = f"Lanes<{bits}, {lanes}>({bits}({self._scalar(operand, type)}))"
-        return text if cxx_type(type) == bits else f"Lanes<{cxx_type(type)}, {lanes}>({text})"
-
-    def _scalar(self, operand: ptx.Operand, type: str) -> str:
-        if isinstance(operand, ptx.Number):
-            return f"{ptx.bits_of(operand, type)}ul"
-        assert isinstance(operand, ptx.Symbol)
-        if operand.name in SPECIAL_REGISTERS:
-            return SPECIAL_REGISTERS[operand.name][0]
-        if operand.name in self._context.local_offsets:
-            return f"frame.start() + {self._context.local_offsets[operand.name] + operand.offset}"
-        return f"{self._context.layout.addresses[operand.name] + operand.offset}ul"
-
-    def _as_register(self, output: Output, expression: str, wide: bool) -> str:
-        """A result as its register holds it: unsigned, as wide as the register, with the register's lanes."""
-        if output.type == "pred" or not isinstance(output.operand, ptx.Register):
-            return expression
-        lanes, own = 32 if wide else 1, ptx.BITS[output.type]
-        bits = ptx.BITS[self._context.registers[output.operand.name]]
-        text = f"Lanes<{'s' if output.type[0] == 's' and bits > own else 'u'}{own}, {lanes}>({expression})"
-        if bits != own:
-            text = f"to<u{bits}>({text})"
-        return f"Lanes<u{bits}>({text}[0])" if not wide and self._lanes.varies(output.operand) else text
 
     def _assign(self, register: str, name: str, type: str, value: str, block: BasicBlock) -> None:
         """Sets the variable that holds a register, or its taint."""
