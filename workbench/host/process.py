@@ -110,10 +110,13 @@ class _Reader(threading.Thread):
         self._pid, self._pipes, self._channel, self._outputs = pid, pipes, channel, outputs
         self._decoders = {pipe: codecs.getincrementaldecoder("utf-8")("replace") for pipe in pipes}
         self._turn = threading.Lock()
-        self.begin(None)
+        self._server: Server | None = None
+        self._room, self.stderr_tail = wire.OUTPUT_LIMIT, ""
 
-    def begin(self, server: Server | None) -> None:
-        self._server, self._room, self.stderr_tail = server, wire.OUTPUT_LIMIT, ""
+    def begin(self, server: Server) -> None:
+        if self._server:  # a program may have printed before its first server
+            self._room, self.stderr_tail = wire.OUTPUT_LIMIT, ""
+        self._server = server
 
     def run(self) -> None:
         while not os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOWAIT | os.WNOHANG):

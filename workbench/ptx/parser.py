@@ -237,7 +237,7 @@ class _Body:
             return
         for declarator in declarators:
             name, is_range, _ = declarator.partition("<")
-            if words[1] in ("v2", "v4") and not is_range:
+            if words[2:] and words[1] in ("v2", "v4") and not is_range:
                 scope.vectors[name] = int(words[1][1])
                 scope.registers |= {f"{name}.{axis}": words[2] for axis in "xyzw"[: scope.vectors[name]]}
             else:

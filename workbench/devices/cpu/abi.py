@@ -14,12 +14,13 @@ REACH = 7
 class Observers(enum.IntFlag):
     """The table in runtime/observers.h."""
 
-    RACE_CHECKER = 1
-    COUNTERS = 2
-    VALUE_CHECKER = 4
-    MEETING_CHECKER = 8
-    FOOTPRINTS = 16
-    TRACER = 32
+    SPECULATION = 1
+    RACE_CHECKER = 2
+    COUNTERS = 4
+    VALUE_CHECKER = 8
+    MEETING_CHECKER = 16
+    FOOTPRINTS = 32
+    TRACER = 64
 
 
 class AccessFlags(enum.IntFlag):
@@ -263,6 +264,7 @@ class LaunchState(ctypes.Structure):
         ("first_block", c_uint64),
         ("end_block", c_uint64),
         ("lets_warps_meet", c_bool),
+        ("is_speculative", c_bool),
         ("counting", Counting),
         ("heap", ctypes.POINTER(Heap)),
         ("watch", ctypes.POINTER(Watch)),
@@ -270,6 +272,7 @@ class LaunchState(ctypes.Structure):
         ("seconds", c_double),
         ("is_out_of_work", c_bool),
         ("has_finished_block", c_bool),
+        ("is_in_doubt", c_bool),
         ("observed_blocks", c_uint64),
         ("fault", Finding),
         ("is_fault_count_complete", c_bool),

@@ -13,6 +13,7 @@ _UNLIMITED = 1 << 62
 _FIRST_LAUNCH_SHARE = 10  # each kernel's first launch gets at least this part of the budget, whatever is left
 _SMALL_LAUNCH_THREADS, _SMALL_LAUNCH_WORK = 1 << 16, 2_000_000  # and any launch of so few threads gets so much
 _STRETCHES = 8
+_FIRST_STEP, _GROWTH = 100_000, 32  # its work, and how many times the blocks so far a later step may have
 
 
 def work_for(tracking: Tracking, timeout: float | None) -> int:
@@ -50,8 +51,10 @@ class Schedule:
     touch if it is enough for all. The last block is always tracked, since that is where the data runs out.
     """
 
-    def __init__(self, blocks: int, work: int) -> None:
+    def __init__(self, blocks: int, work: int, in_steps: bool = False) -> None:
+        """`in_steps`, each stretch after a short first one has blocks that are known in advance, for cores to share."""
         self._blocks, self._work = blocks, work
+        self._is_at_start, self._slack = in_steps, work // _STRETCHES if in_steps else 0
         self._stretches_left, self._cost = _STRETCHES, 1.0
         self._has_skipped = False
         self.spent = 0
@@ -60,10 +63,15 @@ class Schedule:
         """What to run once the blocks before `start` are done."""
         left, last = self._work - self.spent, self._blocks - 1
         if start == 0:
-            return Stretch(range(self._blocks), self._work, self._work // 2)
+            kept = max(self._work // 2, self._work - _FIRST_STEP if self._is_at_start else 0)
+            return Stretch(range(self._blocks), self._work, kept)
         if start == last:
             return Stretch(range(last, self._blocks), max(left, self._work // _STRETCHES, 1))
-        count = int(left / self._cost / self._stretches_left) if self._stretches_left else 0
+        count = min(int((left - self._work // 2) / self._cost), _GROWTH * start)
+        if self._is_at_start and count > 0:
+            return Stretch(range(start, min(start + count, last)), left, self._work // 4)
+        self._is_at_start = False
+        count = int(max(left, 0) / self._cost / self._stretches_left) if self._stretches_left else 0
         count = count or int(self._stretches_left > 0 and left > self._cost)
         if not count:
             return Stretch(range(start, last))
@@ -73,7 +81,7 @@ class Schedule:
             return Stretch(range(start, start + gap))
         self._has_skipped = False
         self._stretches_left -= 1
-        return Stretch(range(start, min(start + count, last) if self._stretches_left else last), left)
+        return Stretch(range(start, min(start + count, last) if self._stretches_left else last), left + self._slack)
 
     def record(self, blocks: int, work: int) -> None:
         """Notes what a tracked stretch has cost."""

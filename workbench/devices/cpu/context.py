@@ -13,13 +13,13 @@ from workbench.devices.cpu.launch import ChildGrid, NativeLaunch
 from workbench.devices.cpu.regions import Region
 from workbench.devices.cpu.report.counting import Counting
 from workbench.devices.cpu.report.watching import Watching
+from workbench.devices.cpu.tracking import TrackedLaunch
 from workbench.devices.cpu.translate import ramps
 from workbench.devices.cpu.translate.emit import Variant
-from workbench.devices.printed import Printed
 from workbench.devices.watching import Watch
-from workbench.devices.wire import OUTPUT_LIMIT, Binary, Geometry, Outcome, Scratch
+from workbench.devices.wire import Binary, Geometry, Outcome, Scratch
 from workbench.errors import LaunchError
-from workbench.system import cores, serving
+from workbench.system import cores
 
 _DEFAULT_STREAMS = (0, 1, 2)  # the null handle, cudaStreamLegacy and cudaStreamPerThread
 
@@ -139,43 +139,23 @@ class Context:
         return children.with_children(call, self._launch_grid, targets.named(call.module.binary.architecture))
 
     def _launch_grid(self, call: KernelCall) -> tuple[Outcome, list[ChildGrid]]:
-        """Blocks run in order.
-
-        Those that the budget pays for run under the sanitizer on one core, in stretches across the grid, and those
-        between the stretches as optimised code on every core.
-        """
         work = self._allowance(call)
         if not work:
             outcome = (launch := self.prepare(call, Variant.PLAIN)).run()
             self._forget_unwritten(outcome.written)
             return outcome, launch.children
-        sanitized, plain = (
-            self.prepare(call, Variant.SANITIZED),
-            functools.cache(lambda: self.prepare(call, Variant.PLAIN)),
+        sanitized = self.prepare(call, Variant.SANITIZED)
+        tracked = TrackedLaunch(
+            sanitized,
+            functools.partial(self.prepare, call, Variant.PLAIN),
+            work,
+            functools.partial(self._forget_unwritten, launch=sanitized),
         )
-        schedule = budget.Schedule(call.geometry.blocks, work)
-        parts: list[Outcome] = []
-        launched: list[ChildGrid] = []
-        done, optimized_blocks, printed = 0, 0, 0
-        while done < call.geometry.blocks and not (parts and parts[-1].fault):
-            stretch = schedule.next(done)
-            launch = sanitized if stretch.work else plain()
-            parts.append(launch.run(stretch.blocks, stretch.work, stretch.kept, printing=printed < OUTPUT_LIMIT))
-            launched, launch.children = launched + launch.children, []
-            if stretch.work:
-                schedule.record(self.finished_blocks - done, stretch.work - launch.work_left)
-            else:
-                optimized_blocks += self.finished_blocks - done
-            if not (stretch.work and launch.work_left):
-                self._forget_unwritten(parts[-1].written, sanitized)
-            done, printed = self.finished_blocks, printed + len(parts[-1].stdout)
-            if parts[-1].stdout and done < call.geometry.blocks:
-                serving.notify(Printed(parts[-1].stdout))
-        self._work_left -= schedule.spent
-        outcome = _joined(parts, optimized_blocks)
+        outcome = tracked.run()
+        self._work_left -= tracked.spent
         whole = (slot for slot in outcome.written if (flags := self.regions[slot].defined) and flags.find(b"\0") < 0)
         self._forget_unwritten(whole)
-        return outcome, launched
+        return outcome, tracked.children
 
     def count(self, call: KernelCall, variant: Variant, most_blocks: int, copies: Sequence[Region] = ()) -> Outcome:
         """Counts a sample of the blocks. That leaves rubbish in memory, so a caller that needs it gives `copies`."""
@@ -239,21 +219,6 @@ class Context:
             self.regions[slot].defined = None
             if launch:
                 launch.forget_unwritten(slot)
-
-
-def _joined(parts: list[Outcome], optimized_blocks: int) -> Outcome:
-    """The outcome of a launch that ran in parts."""
-    tracked = [part for part in parts if part.tracked_blocks is not None]
-    optimized_seconds = sum(part.samples[0] for part in parts if part.tracked_blocks is None)
-    return replace(
-        tracked[-1],
-        samples=(sum(part.samples[0] for part in parts),),
-        stdout="".join(part.stdout for part in parts),
-        written=() if parts[-1].fault else tuple({slot for part in parts for slot in part.written}),
-        fault=parts[-1].fault,
-        footprint=tuple(span for part in parts for span in part.footprint),
-        optimized_part=(optimized_blocks, optimized_seconds) if optimized_blocks else None,
-    )
 
 
 def _named(region: Region, names: Mapping[int, tuple[str, int]]) -> Region:

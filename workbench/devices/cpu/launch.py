@@ -76,7 +76,7 @@ class NativeKernel:
         self.sites = Sites(binary.sources, has_marks=binary.intermediate is not None)
         self.instruction_counts = InstructionCounts(self.sites, machine_blocks)
         self.shape_of = binary.intermediate.shape_of if binary.intermediate else lambda symbol: ()
-        self.run_launch = toolchain.runtime.run_launch
+        self.runtime = toolchain.runtime
         self.segments = Segments()
         text = emit.translate(layout, self.sites, self.instruction_counts, variant, self.segments, rows)
         binary.keep_file(f"{layout.kernel.name[:200]}.{variant.name.lower()}.cpp", text)
@@ -137,6 +137,10 @@ class NativeLaunch:
         has_footprint = self._is_sanitized and any(region.has_footprint for region in regions)
         self._warnings: dict[tuple[int, int, int], abi.Finding] = {}
         self._tracked_blocks = 0
+        self._has_shared_cores = False
+        """Whether the speculation so far has used several, after which a finding's details are not to be trusted."""
+        self.seconds = 0.0
+        """The time of all its runs."""
         self.state = abi.LaunchState(
             kernel=kernel.entry,
             grid=geometry.grid,
@@ -167,16 +171,52 @@ class NativeLaunch:
         """The part of the sanitizer's budget that the last run has left."""
         return 0 if self.state.is_out_of_work else max(int(self.state.work_left), 0)
 
-    def run(self, blocks: range | None = None, work: int = 0, kept: int = 0, printing: bool = True) -> Outcome:
+    @property
+    def finished_blocks(self) -> int:
+        return int(self.state.progress.contents.value)
+
+    @property
+    def is_order_free(self) -> bool:
+        return self.kernel.layout.is_order_free and not self._heap
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether a speculation has met something that only a run on one core can judge."""
+        state = self.state
+        return bool(state.is_in_doubt or state.fault.kind or self._warnings or state.is_out_of_work)
+
+    def begin_speculation(self) -> None:
+        self.state.observers |= abi.Observers.SPECULATION
+
+    def have_cores_overlapped(self) -> bool:
+        return bool(self.kernel.runtime.have_cores_overlapped())
+
+    def end_speculation(self, undoes: bool) -> None:
+        self.state.observers &= ~abi.Observers.SPECULATION
+        self._has_shared_cores = False
+        self.kernel.runtime.end_speculation(ctypes.byref(self.state), undoes)
+
+    def run(
+        self,
+        blocks: range | None = None,
+        work: int = 0,
+        kept: int = 0,
+        printing: bool = True,
+        on_all_cores: bool = False,
+    ) -> Outcome:
         """Runs some blocks, by default all, and any later ones that those wait for.
 
         A sanitized run may spend `work`, and begins no further block once only `kept` is left. One that does not start
-        at block 0 continues the last: its warnings and its count of tracked blocks include the earlier ones.
+        at block 0 continues the last: its warnings and its count of tracked blocks include the earlier ones. It can be
+        `on_all_cores` only during a speculation.
         """
         state, kernel, blocks = self.state, self.kernel, blocks or range(self.geometry.blocks)
         state.output_capacity = len(self._output) if printing else 0
         state.work_left, state.work_kept, state.first_block, state.end_block = work, kept, blocks.start, blocks.stop
-        kernel.run_launch(ctypes.byref(state))
+        state.is_speculative = on_all_cores
+        self._has_shared_cores |= on_all_cores
+        kernel.runtime.run_launch(ctypes.byref(state))
+        self.seconds += state.seconds
         self._gather(is_continued=blocks.start > 0)
         self.children += self._launched()
         is_cut = printing and state.output_size > len(self._output)
@@ -187,7 +227,11 @@ class NativeLaunch:
             tracked_blocks=self._tracked_blocks if self._is_sanitized else None,
             footprint=tuple((span.start, span.end, span.touches) for span in state.footprint[: state.span_count]),
         )
-        if not (state.fault.kind or self._warnings) or (state.watch and state.watch.contents.is_cut):
+        if (
+            self._has_shared_cores
+            or not (state.fault.kind or self._warnings)
+            or (state.watch and state.watch.contents.is_cut)
+        ):
             return outcome
         findings = (state.fault, *self._warnings.values())
         blocks_of_heap = (self._heap.allocation_at(each.address) for each in findings if self._heap)

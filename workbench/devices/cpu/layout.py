@@ -23,6 +23,8 @@ RESIDENT_WARPS = 16384
 FIRST_HEAP_SLOT, HEAP_SLOTS = 1 << 20, 1 << 19
 ALLOCATING = re.compile(r"malloc|__nv_aligned_device_malloc|_Zn[wa]m\w*|(__)?cuda(CDP2)?(Malloc|GetParameterBuffer)")
 FREEING = re.compile(r"free|_Zd[la]Pv\w*|(__)?cuda(CDP2)?Free")
+_SHOWS_ORDER = re.compile(r"v?printf|%smid")
+_SYNCHRONIZING = {"atom", "red", "membar", "fence", "volatile", "cv", "relaxed", "acquire", "release"}
 # From sm_80, cooperative groups keep the state of tiles wider than a warp here. It starts as zeros.
 RESERVED_SHARED = ptx.Variable("%reserved_smem_offset_1", "shared", 1024, 16)
 
@@ -89,6 +91,12 @@ class Layout:
     def frees(self) -> bool:
         return self._calls(FREEING)
 
+    @cached_property
+    def is_order_free(self) -> bool:
+        """Whether a launch does the same in whichever order its blocks run, unless they race."""
+        instructions = (instruction for function in self.functions for instruction in function.instructions)
+        return not (self.allocates or self.frees or self._calls(_SHOWS_ORDER) or any(map(_orders_blocks, instructions)))
+
     def _calls(self, names: re.Pattern[str]) -> bool:
         return any(names.fullmatch(symbol) for function in self.functions for symbol in function.symbols)
 
@@ -144,3 +152,10 @@ def initial_value(variable: ptx.Variable, addresses: Mapping[str, int]) -> bytes
 
 def _is_indirect_call(instruction: ptx.Instruction) -> bool:
     return instruction.opcode == "call" and any(isinstance(op, ptx.Register) for op in instruction.operands)
+
+
+def _orders_blocks(instruction: ptx.Instruction) -> bool:
+    words = {word.partition("::")[0] for word in instruction.name.split(".")}
+    if instruction.opcode in ("bar", "barrier"):
+        return False
+    return instruction.opcode == "mbarrier" or bool(words & _SYNCHRONIZING and "shared" not in words)

@@ -17,6 +17,8 @@ constexpr u64 RUNNER_BYTES = PAGE + ALL_STACKS + ALL_LOCALS + SHARED_BYTES + 2 *
 // Rounds of fruitless polling before a block gives way to another: many at first, since that costs memory.
 constexpr u32 FIRST_PATIENCE = 256, LATER_PATIENCE = 4;
 
+constexpr s64 SHARE_OF_WORK = 1 << 20; // that a core takes at a time, which is also when it hears of a doubt
+
 // The lower bits of a grid's counter are 0 between rounds. A round that is open after a block has ended cannot close.
 bool is_grid_stuck(const Core& core) {
     if (!__atomic_load_n(&core.launch->has_finished_block, __ATOMIC_ACQUIRE)) return false;
@@ -73,6 +75,8 @@ void BlockRunner::begin(LaunchState& next) {
         memset(warp.loaded, 0, sizeof warp.loaded);
         memset(warp.stored, 0, sizeof warp.stored);
     }
+    own_work = observed_blocks = 0;
+    work_left = next.is_speculative ? &own_work : &next.work_left;
     observers = next.observers;
     events::attach(*this, warp_count);
 }
@@ -83,6 +87,8 @@ void BlockRunner::detach_observers() {
 }
 
 void BlockRunner::end() {
+    __atomic_fetch_add(&launch->work_left, own_work, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&launch->observed_blocks, observed_blocks, __ATOMIC_RELAXED);
     for (u32 i = 0; i < launch->region_count; ++i)
         if (regions[i].written) __atomic_store_n(&launch->regions[i].written, true, __ATOMIC_RELAXED);
     for (u32 i = 0; i < warp_count; ++i)
@@ -153,7 +159,7 @@ bool BlockRunner::take_turns(u32 patience) {
     }
     events::block_ends(*this);
     if (regions[GRID_SLOT].size && !failed) __atomic_store_n(&launch->has_finished_block, true, __ATOMIC_RELEASE);
-    if (Observers::need_blocks_in_order(observers)) ++launch->observed_blocks;
+    if (Observers::need_blocks_in_order(observers)) ++observed_blocks;
     return true;
 }
 
@@ -209,13 +215,25 @@ void BlockRunner::abandon(Warp& warp) {
 void run_out_of_work(Warp& warp) {
     BlockRunner& runner = BlockRunner::of(warp);
     LaunchState& launch = *runner.launch;
+    if (launch.is_speculative) {
+        runner.own_work += SHARE_OF_WORK;
+        s64 left = __atomic_sub_fetch(&launch.work_left, SHARE_OF_WORK, __ATOMIC_RELAXED);
+        if (is_given_up(launch) || left + launch.cores * SHARE_OF_WORK < launch.work_kept) doubt(warp);
+        return;
+    }
     launch.is_out_of_work = true;
     launch.work_left = WORK_AFTER_A_FAULT; // so that this is called again, in case one follows
     runner.detach_observers();
     if (has_faulted(launch)) runner.abandon(warp);
 }
 
+void doubt(Warp& warp) {
+    __atomic_store_n(&warp.core->launch->is_in_doubt, true, __ATOMIC_RELAXED);
+    if (warp.core->launch->is_speculative) BlockRunner::of(warp).abandon(warp);
+}
+
 void fail(Warp& warp, Mask lanes, Finding fault) {
+    if (warp.core->launch->is_speculative) doubt(warp);
     record_fault(warp, lanes, fault);
     BlockRunner::of(warp).abandon(warp);
 }

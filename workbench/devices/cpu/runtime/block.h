@@ -20,6 +20,7 @@ public:
 private:
     friend void fail(Warp&, Mask, Finding);
     friend void run_out_of_work(Warp&);
+    friend void doubt(Warp&);
     friend const FiberContext* arrive(Warp&, Mask, Site, Mask);
     friend BarrierCount named_barrier(Warp&, Mask, Site, u32, u32, bool, Mask);
     friend void pause(Warp&, Mask, Site);
@@ -51,6 +52,8 @@ private:
     Site barrier_site;
     BarrierCount gathering;
     bool failed, progressed, has_used_names;
+    s64 own_work;
+    u64 observed_blocks;
     Region* own_regions;
     char *stacks, *locals, *shared_memory;
 };

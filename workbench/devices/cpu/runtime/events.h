@@ -34,7 +34,7 @@ struct AccessEvent {
 enum class Happening : u8;
 
 struct Observer {
-    // If any observer of a launch sets this, its blocks run on one core and in order.
+    // If any observer of a launch sets this, its blocks run on one core and in order, unless it is speculative.
     static constexpr bool NEEDS_BLOCKS_IN_ORDER = false;
 
     static void launch_starts(LaunchState&) {}

@@ -2,8 +2,6 @@
 
 #include "support.h"
 
-#include <pthread.h>
-
 namespace {
 
 constexpr u64 COUNTED_THREADS = 1 << 20;
@@ -45,11 +43,10 @@ void record_fault(const Warp& warp, Mask lanes, Finding fault) {
     LaunchState& launch = *warp.core->launch;
     fault.own.thread = warp.number * WARP + first_lane(lanes);
     fault.own.block = warp.core->block;
-    pthread_mutex_lock(&fault_lock);
+    Lock lock(fault_lock);
     launch.work_left = minimum(launch.work_left, WORK_AFTER_A_FAULT);
     fault_counts.add({fault.kind, fault.own.site, fault.own.block, u32(lane_count(lanes))});
     if (fault.own.block < launch.fault.own.block) launch.fault = fault;
-    pthread_mutex_unlock(&fault_lock);
 }
 
 u64 last_counted_block(const LaunchState& launch) {
@@ -67,6 +64,10 @@ void count_faulting_threads(LaunchState& launch) {
 }
 
 Finding* record_warning(const Warp& warp, Mask lanes, Kind kind, Site site, Site other_site) {
+    if (warp.core->launch->is_speculative) {
+        __atomic_store_n(&warp.core->launch->is_in_doubt, true, __ATOMIC_RELAXED);
+        return nullptr;
+    }
     if (Finding* known = find_warning(kind, site, other_site)) {
         known->count += lane_count(lanes);
         return nullptr;

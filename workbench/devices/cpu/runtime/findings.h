@@ -12,6 +12,10 @@ inline bool has_faulted(const LaunchState& launch) {
     return __atomic_load_n(&launch.fault.own.block, __ATOMIC_RELAXED) != ~0ul;
 }
 
+inline bool is_given_up(const LaunchState& launch) {
+    return launch.is_speculative && __atomic_load_n(&launch.is_in_doubt, __ATOMIC_RELAXED);
+}
+
 // After a fault, later blocks run on so that their faulting threads can be counted: up to this block, and in a
 // sanitized launch for this much work. Neither limit is a time, so the count is the same on every run.
 u64 last_counted_block(const LaunchState& launch);
@@ -21,6 +25,7 @@ constexpr s64 WORK_AFTER_A_FAULT = 200'000'000;
 void count_faulting_threads(LaunchState& launch);
 
 // Returns the finding for the caller to complete if it is the first of its kind at these sites, and else null.
+// A speculative run records none.
 Finding* record_warning(const Warp& warp, Mask lanes, Kind kind, Site site, Site other_site = NO_SITE);
 
 // Notes a thread beside a witness, if it touches a cell nearby.

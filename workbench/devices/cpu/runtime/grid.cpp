@@ -22,6 +22,10 @@ sem_t work_to_do, work_done;
 
 u64 block_count(const LaunchState& launch) { return launch.counting.blocks ?: grid_size(launch); }
 
+bool is_in_order(const LaunchState& launch) {
+    return Observers::need_blocks_in_order(launch.observers) && !launch.is_speculative;
+}
+
 // A sample has one block from each of equal stretches. Its place in them varies, or all might be in one column.
 u64 nth_block(const LaunchState& launch, u64 n) {
     u64 count = launch.counting.blocks, all = grid_size(launch);
@@ -59,7 +63,7 @@ public:
             while (waiting.size < room && start_next()) {
             }
             resume_all();
-            rounds_after_fault += has_faulted(launch);
+            rounds_after_fault += has_faulted(launch) || is_given_up(launch);
         } while (waiting.size ? rounds_after_fault < ROUNDS_AFTER_A_FAULT : !exhausted);
     }
 
@@ -68,9 +72,8 @@ private:
     bool take_batch() {
         report_progress();
         u64 end = minimum(block_count(launch), waiting.size || has_faulted(launch) ? ~0ul : launch.end_block);
-        bool is_observed = Observers::need_blocks_in_order(launch.observers);
-        if (is_observed && !waiting.size && (launch.is_out_of_work || is_down_to_kept_work())) return false;
-        u64 batch = is_observed ? 1 : minimum<u64>(block_count(launch) / (launch.cores * 64) + 1, 256);
+        if (is_in_order(launch) && !waiting.size && (launch.is_out_of_work || is_down_to_kept_work())) return false;
+        u64 batch = is_in_order(launch) ? 1 : minimum<u64>((end - launch.first_block) / (launch.cores * 64) + 1, 256);
         u64 first = __atomic_load_n(&next_block, __ATOMIC_RELAXED), last;
         do {
             if (first >= end) return false;
@@ -85,7 +88,7 @@ private:
 
     // Blocks are taken in order, and all below a faulting one still run: so it is always the same that is blamed.
     bool start_next() {
-        exhausted = (block == batch_end && !take_batch()) ||
+        exhausted = is_given_up(launch) || (block == batch_end && !take_batch()) ||
                     (has_faulted(launch) && nth_block(launch, block) > last_counted_block(launch));
         if (exhausted) return false;
         if (!idle.size) idle.add(&BlockRunner::create(core))->begin(launch);
@@ -156,15 +159,14 @@ u64 nanoseconds() {
 
 void run_launch(LaunchState* launch) {
     static BlockRunner& own = BlockRunner::create(runners++);
-    int helpers =
-        Observers::need_blocks_in_order(launch->observers) ? 0 : minimum<u64>(block_count(*launch), launch->cores) - 1;
+    int helpers = is_in_order(*launch) ? 0 : minimum<u64>(block_count(*launch), launch->cores) - 1;
     for (pthread_t thread; runners <= u32(helpers); ++runners)
         pthread_create(&thread, nullptr, help, reinterpret_cast<void*>(u64(runners)));
 
     clear_findings(*launch);
     launch->output_size = 0;
     *launch->progress = launch->first_block;
-    launch->is_out_of_work = launch->has_finished_block = false;
+    launch->is_out_of_work = launch->has_finished_block = launch->is_in_doubt = false;
     launch->observed_blocks = 0;
     if (launch->heap) open_heap(*launch);
     events::launch_starts(*launch);
@@ -178,6 +180,7 @@ void run_launch(LaunchState* launch) {
     for (int joined = helpers - __atomic_exchange_n(&free_slots, 0, __ATOMIC_ACQ_REL); joined > 0; --joined)
         wait_for(work_done);
     launch->seconds = (nanoseconds() - start) * 1e-9;
+    launch->is_in_doubt |= launch->is_speculative && launch->work_left < launch->work_kept;
     events::launch_ends(*launch);
     if (launch->heap) close_heap(*launch);
     count_faulting_threads(*launch);

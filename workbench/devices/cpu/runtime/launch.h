@@ -160,6 +160,7 @@ struct LaunchState {
     u64 first_block;      // the earlier ones have run already
     u64 end_block;        // this one and later ones begin only while an earlier one waits for them
     bool lets_warps_meet; // whole warps at different barriers meet, as on the hardware
+    bool is_speculative;  // the sanitizer uses all cores; see sanitizer/speculation.h
     Counting counting;
     Heap* heap;          // null until a kernel allocates
     struct Watch* watch; // see tracer.h
@@ -168,6 +169,7 @@ struct LaunchState {
     f64 seconds;
     bool is_out_of_work;     // then the blocks that had begun were finished, and the others are left to another run
     bool has_finished_block; // only in a grid that synchronises
+    bool is_in_doubt;        // a speculation has failed
     u64 observed_blocks;     // those that the observers followed to their end
     Finding fault;           // of the lowest block that had one
     bool is_fault_count_complete;

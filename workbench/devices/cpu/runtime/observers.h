@@ -7,6 +7,7 @@
 #include "sanitizer/footprints.h"
 #include "sanitizer/meeting_checker.h"
 #include "sanitizer/race_checker.h"
+#include "sanitizer/speculation.h"
 #include "sanitizer/value_checker.h"
 #include "tracer.h"
 
@@ -32,8 +33,8 @@ struct ObserverTable {
     }
 };
 
-// To add an observer, name it here and in abi.py's `Observers`.
-using Observers = ObserverTable<RaceChecker, Counters, ValueChecker, MeetingChecker, Footprints, Tracer>;
+// To add an observer, name it here and in abi.py's `Observers`. The first sees memory before any other changes it.
+using Observers = ObserverTable<Speculation, RaceChecker, Counters, ValueChecker, MeetingChecker, Footprints, Tracer>;
 
 namespace events {
 

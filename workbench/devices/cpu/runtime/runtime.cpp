@@ -16,6 +16,7 @@
 #include "sanitizer/order.cpp"
 #include "sanitizer/postponed.cpp"
 #include "sanitizer/races.cpp"
+#include "sanitizer/speculation.cpp"
 #include "sanitizer/values.cpp"
 #include "textures.cpp"
 #include "tracer.cpp"

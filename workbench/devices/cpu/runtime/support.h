@@ -3,6 +3,8 @@
 
 #include "lanes.h"
 
+#include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +24,16 @@ inline char* reserve(u64 bytes, int advice = MADV_NOHUGEPAGE) {
     madvise(memory, bytes, advice);
     return static_cast<char*>(memory);
 }
+
+// Holds a mutex until the end of its scope.
+class Lock {
+public:
+    explicit Lock(pthread_mutex_t& mutex) : mutex(mutex) { pthread_mutex_lock(&mutex); }
+    ~Lock() { pthread_mutex_unlock(&mutex); }
+
+private:
+    pthread_mutex_t& mutex;
+};
 
 // A growing array of plain values. All zeros are an empty one.
 template <class T>

@@ -20,6 +20,7 @@ struct Core {
     u32 last_region;
     u32 observers;         // the launch's, or 0 once they have been detached
     BarrierCount released; // by the latest barrier
+    s64* work_left;        // the launch's, or in a speculative run the share that this core has taken
     Region* regions;
     Region shared[SHARED_SLOTS];
     u32 fenced; // the memories that the next barrier orders, as a set of `Fenced`
@@ -97,8 +98,11 @@ void pause(Warp& warp, Mask active, Site site);
 // Charges work to the sanitizer's budget. When that is used up, the block goes on without its observers.
 [[gnu::cold]] void run_out_of_work(Warp& warp);
 INLINE void spend(Warp& warp, s64 work) {
-    if ((warp.core->launch->work_left -= work) < 0) run_out_of_work(warp);
+    if ((*warp.core->work_left -= work) < 0) run_out_of_work(warp);
 }
+
+// Gives a speculation up. In a run on all cores that ends the warp.
+[[gnu::cold]] void doubt(Warp& warp);
 
 u64 nanoseconds();
 

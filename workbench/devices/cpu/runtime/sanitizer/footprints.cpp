@@ -21,18 +21,31 @@ INLINE Touch touch_of(u8 flags) {
 
 INLINE u64 marked_bytes(const Region& region) { return (region.size + PAGE - 1) & -PAGE; }
 
+[[gnu::noinline]] void allocate_marks(Marks& own, const Region& region) {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    Lock lock(mutex);
+    if (own.bytes) return;
+    own.pages = static_cast<u8*>(calloc(marked_bytes(region) / PAGE, 1));
+    __atomic_store_n(&own.bytes, reinterpret_cast<u8*>(reserve(marked_bytes(region))), __ATOMIC_RELEASE);
+}
+
+// Cores that read the same memory must not keep taking its marks from each other's caches.
+template <class T>
+INLINE void set_bits(T& word, T bits) {
+    if (bits & ~word) word |= bits;
+}
+
 INLINE void mark(const Region& region, u64 offset, const AccessEvent& event) {
     Marks& own = marks.items[region.start >> SLOT_SHIFT];
-    if (!own.bytes) [[unlikely]]
-        own = {reinterpret_cast<u8*>(reserve(marked_bytes(region))),
-               static_cast<u8*>(calloc(marked_bytes(region) / PAGE, 1))};
-    own.pages[offset / PAGE] = true;
+    if (!__atomic_load_n(&own.bytes, __ATOMIC_ACQUIRE)) [[unlikely]]
+        allocate_marks(own, region);
+    if (!own.pages[offset / PAGE]) own.pages[offset / PAGE] = true;
     u8 bit = u8(touch_of(event.flags));
     if (event.access.size == 4) [[likely]]
-        *reinterpret_cast<u32*>(own.bytes + offset) |= bit * 0x01010101u;
+        set_bits(*reinterpret_cast<u32*>(own.bytes + offset), bit * 0x01010101u);
     else
         for (u32 i = 0; i < event.access.size; ++i)
-            own.bytes[offset + i] |= bit;
+            set_bits(own.bytes[offset + i], bit);
 }
 
 void list_page(const u8* bytes, u64 address, u64 most_spans) {

@@ -7,16 +7,22 @@ namespace {
 using Fence = LaunchHistory::Fence;
 using Turn = LaunchHistory::Turn;
 
+constexpr u64 NO_BLOCK = ~0ul >> 1;
+
 WarpHistory& history_of(const Warp& warp) { return warp.core->history->warps[warp.number]; }
 
-Time tick() { return ++launch_history.now; }
+LaunchHistory& launch_of(const Core& core) { return *core.history->launch; }
+
+Time tick(const Core& core) { return ++launch_of(core).now; }
+
+List<LaunchHistory> histories; // by core
 
 // Whether a fence up to `heard` made an access of this turn visible.
-bool is_published(Record access, const Turn& turn, bool to_own_block, Time heard) {
+bool is_published(const LaunchHistory& launch, Record access, const Turn& turn, bool to_own_block, Time heard) {
     Time time = time_of(access), relayed = ~0ul;
     u32 warp = thread_of(access) / WARP, lane = thread_of(access) % WARP;
-    if (turn.is_last && &turn != &launch_history.turns.last()) heard = minimum(heard, (&turn)[1].time);
-    const List<Fence>& fences = launch_history.fences;
+    if (turn.is_last && &turn != &launch.turns.last()) heard = minimum(heard, (&turn)[1].time);
+    const List<Fence>& fences = launch.fences;
     for (const Fence* fence = fences.after(time); fence != fences.end() && fence->time <= heard; ++fence) {
         if (fence->block != turn.block) continue;
         bool by_warp = fence->warp == warp && (time < fence->synchronized || fence->lanes >> lane & 1);
@@ -28,8 +34,8 @@ bool is_published(Record access, const Turn& turn, bool to_own_block, Time heard
 }
 
 // After lanes have met, each knows what any of them knew.
-void share_fences(WarpHistory* warps, u32 count, Mask lanes) {
-    if (!launch_history.fences.size) return;
+void share_fences(const Core& core, WarpHistory* warps, u32 count, Mask lanes) {
+    if (!launch_of(core).fences.size) return;
     Time heard = 0, announced = 0;
     for (WarpHistory* warp = warps; warp < warps + count; ++warp)
         for (int lane : LanesOf{lanes}) {
@@ -43,22 +49,24 @@ void share_fences(WarpHistory* warps, u32 count, Mask lanes) {
         }
 }
 
-void meet_partly(WarpHistory& warp, Mask lanes) {
+void meet_partly(WarpHistory& warp, Mask lanes, Time now) {
     Lanes<Time> known = 0, row;
     for (int lane : LanesOf{lanes}) {
         memcpy(&row, warp.met[lane], sizeof row);
         known = maximum(known, row);
     }
-    known = select(lanes, Lanes<Time>(warp.partly_synchronized = tick()), known);
+    known = select(lanes, Lanes<Time>(warp.partly_synchronized = now), known);
     for (int lane : LanesOf{lanes})
         memcpy(warp.met[lane], &known, sizeof known);
 }
 
 void forget_launch() {
-    launch_history.turns.release();
-    launch_history.fences.release();
-    free(launch_history.global);
-    launch_history.global = nullptr;
+    free(histories.items->global);
+    for (LaunchHistory& history : histories) {
+        history.turns.release();
+        history.fences.release();
+        history.global = nullptr;
+    }
     shadow_pool.reclaim();
 }
 
@@ -67,12 +75,13 @@ bool is_grid_counter(const Region& region) { return region.start >> SLOT_SHIFT =
 } // namespace
 
 bool comes_after(const Warp& warp, int lane, Record earlier, bool in_shared) {
+    LaunchHistory& launch = launch_of(*warp.core);
     const BlockHistory& block = *warp.core->history;
     const WarpHistory& own = history_of(warp);
     Time time = time_of(earlier);
-    bool is_current = time >= launch_history.turns.last().time;
+    bool is_current = time >= launch.turns.last().time;
     if (time < block.start && own.heard[lane] <= time) return false;
-    const Turn& turn = is_current ? launch_history.turns.last() : launch_history.turn_at(time);
+    const Turn& turn = is_current ? launch.turns.last() : launch.turn_at(time);
     bool same_block = turn.block == warp.core->block;
     if (same_block) {
         if (time < block.ordered[in_shared] || thread_of(earlier) == warp.number * WARP + lane) return true;
@@ -82,24 +91,25 @@ bool comes_after(const Warp& warp, int lane, Record earlier, bool in_shared) {
             if (time < own.partly_synchronized && time < own.met[lane][thread_of(earlier) % WARP]) return true;
         }
     }
-    return own.heard[lane] > time && is_published(earlier, turn, same_block, own.heard[lane]);
+    return own.heard[lane] > time && is_published(launch, earlier, turn, same_block, own.heard[lane]);
 }
 
 // A grid's barrier passes on only whole rounds. A block that is a round ahead would otherwise seem to be heard.
 void acquire(Warp& warp, int lane, const Region& region, Shadow& shadow, u64 cell) {
-    Time passed_on = is_grid_counter(region) ? launch_history.grid_passed : time_of(shadow.get(Shadow::RELEASE, cell));
-    if (passed_on < launch_history.start) return;
+    Time passed_on =
+        is_grid_counter(region) ? launch_of(*warp.core).grid_passed : time_of(shadow.get(Shadow::RELEASE, cell));
+    if (passed_on < launch_of(*warp.core).start) return;
     WarpHistory& own = history_of(warp);
     own.heard[lane] = maximum(own.heard[lane], passed_on);
     own.announced[lane] = maximum(own.announced[lane], passed_on);
 }
 
 void release(Warp& warp, int lane, const Region& region, Shadow& shadow, u64 cell) {
+    LaunchHistory& launch = launch_of(*warp.core);
     Time announced = history_of(warp).announced[lane];
     if (is_grid_counter(region)) {
-        launch_history.grid_arriving = maximum(launch_history.grid_arriving, announced);
-        if (++launch_history.grid_arrivals % grid_size(*warp.core->launch) == 0)
-            launch_history.grid_passed = launch_history.grid_arriving;
+        launch.grid_arriving = maximum(launch.grid_arriving, announced);
+        if (++launch.grid_arrivals % grid_size(*warp.core->launch) == 0) launch.grid_passed = launch.grid_arriving;
     } else if (announced) {
         Record& passed_on = shadow.need(Shadow::RELEASE)[cell];
         passed_on = maximum(passed_on, record_at(announced));
@@ -109,25 +119,34 @@ void release(Warp& warp, int lane, const Region& region, Shadow& shadow, u64 cel
 // A run that does not start at block 0 continues the last. But a fence may be heard of by way of the blocks that ran
 // unobserved in between, so after one the earlier blocks are forgotten.
 void RaceChecker::launch_starts(LaunchState& launch) {
-    bool has_gap = launch.first_block != launch_history.end_block;
-    if (launch.first_block && !(has_gap && launch_history.fences.size)) return;
+    histories.grow_to(launch.cores);
+    const LaunchHistory& first = *histories.items;
+    bool has_gap = launch.first_block != first.end_block;
+    if (launch.first_block && !(has_gap && first.fences.size)) return;
     forget_launch();
-    if (launch_history.now >> (63 - TIME_SHIFT)) {
+    Time start = 0;
+    for (const LaunchHistory& history : histories)
+        start = maximum(start, history.now + 1);
+    if (start >> (63 - TIME_SHIFT)) {
         shadow_pool.forget();
-        launch_history.now = 0;
+        start = 1;
     }
-    Time start = tick();
-    launch_history = {start, start, .global = static_cast<Shadow*>(calloc(slot_count(launch), sizeof(Shadow)))};
+    auto* global = static_cast<Shadow*>(calloc(slot_count(launch), sizeof(Shadow)));
+    for (LaunchHistory& history : histories) {
+        history = {start, start, .global = global};
+        history.turns.add({start, NO_BLOCK}); // which takes another core's early records
+    }
 }
 
 void RaceChecker::launch_ends(LaunchState& launch) {
-    launch_history.end_block = *launch.progress;
-    if (has_faulted(launch) || launch_history.end_block == grid_size(launch)) forget_launch();
+    histories.items->end_block = *launch.progress;
+    if (has_faulted(launch) || *launch.progress == grid_size(launch)) forget_launch();
 }
 
 void RaceChecker::attach(Core& core, u32 warp_count) {
     core.history = static_cast<BlockHistory*>(calloc(1, sizeof(BlockHistory) + warp_count * sizeof(WarpHistory)));
     core.history->warp_count = warp_count;
+    core.history->launch = histories.items + core.number;
 }
 
 void RaceChecker::detach(Core& core) {
@@ -137,30 +156,30 @@ void RaceChecker::detach(Core& core) {
 }
 
 void RaceChecker::block_starts(Core& core) {
+    LaunchHistory& launch = launch_of(core);
     BlockHistory& block = *core.history;
     block_resumes(core);
-    block.start = launch_history.now;
-    block.ordered[0] = block.ordered[1] = block.barrier = tick();
+    block.start = launch.now;
+    block.ordered[0] = block.ordered[1] = block.barrier = tick(core);
     block.barrier_site = NO_SITE;
     block.only_reading = false;
-    if (launch_history.fences.size) memset(block.named, 0, sizeof block.named);
-    for (u32 i = 0; launch_history.fences.size && i < block.warp_count; ++i) {
+    if (launch.fences.size) memset(block.named, 0, sizeof block.named);
+    for (u32 i = 0; launch.fences.size && i < block.warp_count; ++i) {
         memset(block.warps[i].heard, 0, sizeof(Time[WARP]));
         memset(block.warps[i].announced, 0, sizeof(Time[WARP]));
     }
 }
 
 void RaceChecker::block_resumes(Core& core) {
-    if (!launch_history.turns.size || launch_history.turns.last().block != core.block)
-        launch_history.turns.add({tick(), core.block});
+    if (launch_of(core).turns.last().block != core.block) launch_of(core).turns.add({tick(core), core.block});
     core.history->first_new_warning = core.launch->warning_count;
 }
 
-void RaceChecker::block_ends(Core&) { launch_history.turns.last().is_last = true; }
+void RaceChecker::block_ends(Core& core) { launch_of(core).turns.last().is_last = true; }
 
 void RaceChecker::barrier_opens(Core& core, Site site) {
     BlockHistory& block = *core.history;
-    block.barrier = tick();
+    block.barrier = tick(core);
     block.barrier_site = site;
     if (core.fenced & GLOBAL_MEMORY) block.ordered[0] = block.barrier;
     if (core.fenced & SHARED_MEMORY) {
@@ -168,7 +187,7 @@ void RaceChecker::barrier_opens(Core& core, Site site) {
         block.only_reading = true;
         block.postponed.size = 0;
     }
-    share_fences(block.warps, block.warp_count, ALL);
+    share_fences(core, block.warps, block.warp_count, ALL);
     while (block.first_new_warning < core.launch->warning_count)
         core.launch->warnings[block.first_new_warning++].barrier_after = site;
 }
@@ -181,7 +200,7 @@ void RaceChecker::named_barrier_reached(Warp& warp, Mask, Site, u32 name) {
         arrivals.heard = maximum(arrivals.heard, own.heard[i]);
         arrivals.announced = maximum(arrivals.announced, own.announced[i]);
     }
-    arrivals.knows[warp.number] = tick();
+    arrivals.knows[warp.number] = tick(*warp.core);
 }
 
 void RaceChecker::named_barrier_opens(Core& core, u32 name, u32 waiting) {
@@ -198,8 +217,8 @@ void RaceChecker::named_barrier_opens(Core& core, u32 name, u32 waiting) {
 }
 
 // Planes are given back only at the launch's end, so they are kept if they fit.
-void RaceChecker::region_renewed(Warp&, const Region& region) {
-    Shadow& shadow = launch_history.global[region.start >> SLOT_SHIFT];
+void RaceChecker::region_renewed(Warp& warp, const Region& region) {
+    Shadow& shadow = launch_of(*warp.core).global[region.start >> SLOT_SHIFT];
     if (shadow.cells != region.size >> shadow.shift) shadow = {};
     for (Record* plane : shadow.planes)
         if (plane) memset(plane, 0, shadow.cells * sizeof(Record));
@@ -211,22 +230,22 @@ void RaceChecker::warp_synchronizes(Warp& warp, Mask active, const Lanes<u32>& m
     for (Mask group; active; active &= ~group) {
         group = (elements(members)[first_lane(active)] & warp.lanes) | 1u << first_lane(active);
         if (group == warp.lanes)
-            own.synchronized = tick();
+            own.synchronized = tick(*warp.core);
         else
-            meet_partly(own, group);
-        share_fences(&own, 1, group);
+            meet_partly(own, group, tick(*warp.core));
+        share_fences(*warp.core, &own, 1, group);
     }
 }
 
 void RaceChecker::fence(Warp& warp, Mask active, bool within_block) {
     WarpHistory& own = history_of(warp);
     Time barrier = warp.core->history->barrier;
-    Fence fence{tick(), warp.core->block, barrier, own.synchronized, active, u16(warp.number), within_block};
+    Fence fence{tick(*warp.core), warp.core->block, barrier, own.synchronized, active, u16(warp.number), within_block};
     for (int lane : LanesOf{active}) {
         own.announced[lane] = fence.time;
         fence.heard = maximum(fence.heard, own.heard[lane]);
         for (int other = 0; own.partly_synchronized > barrier && other < WARP; ++other)
             fence.lanes |= (own.met[lane][other] > barrier) << other;
     }
-    launch_history.fences.add(fence);
+    launch_of(*warp.core).fences.add(fence);
 }

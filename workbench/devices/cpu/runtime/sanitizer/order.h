@@ -40,6 +40,7 @@ struct BlockHistory {
         Mask active;
     };
 
+    struct LaunchHistory* launch;
     bool only_reading; // nothing has written to shared memory since the barrier
     List<Read> postponed;
     Time start, barrier;
@@ -52,7 +53,9 @@ struct BlockHistory {
     WarpHistory warps[];
 };
 
-struct LaunchHistory {
+// Each core has its own, with a time of its own, and they share `global`. A record of another core's is then misread,
+// which matters only where speculation.h finds an overlap anyway.
+struct alignas(64) LaunchHistory {
     // A stretch of time in which one block ran.
     struct Turn {
         Time time;
@@ -81,16 +84,14 @@ struct LaunchHistory {
     const Turn& turn_at(Time time) const { return turns.after(time)[-1]; }
 };
 
-inline LaunchHistory launch_history;
-
 // What settles most questions at once. A record is harmless if it is from before `oldest`, or from after
 // `turn` and either from before `barrier` or the thread's own.
 struct RaceFilter {
     Record oldest, turn, barrier;
 
     INLINE RaceFilter(const BlockHistory& block, bool in_shared)
-        : oldest(record_at(in_shared ? block.start : launch_history.start)),
-          turn(in_shared ? oldest : record_at(launch_history.turns.last().time)),
+        : oldest(record_at(in_shared ? block.start : block.launch->start)),
+          turn(in_shared ? oldest : record_at(block.launch->turns.last().time)),
           barrier(record_at(block.ordered[in_shared])) {}
 
     INLINE bool settles(Record earlier, Record own) const {

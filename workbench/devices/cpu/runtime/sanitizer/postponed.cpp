@@ -10,23 +10,23 @@ constexpr u64 MOST_POSTPONED = 4096;
 
 void record_postponed_reads(BlockHistory& block) {
     block.only_reading = false;
-    Time now = launch_history.now;
+    Time now = block.launch->now;
     for (const BlockHistory::Read& read : block.postponed) {
         AddressGroup group;
-        launch_history.now = read.time;
+        block.launch->now = read.time;
         group.addresses = to<u64>(read.addresses);
         const Access& access = read.access;
         resolve(*read.warp, group, read.active, SHARED_WINDOW,
                 {access.offset, access.offset + access.size, access.size});
         RaceChecker::access(*read.warp, group, {access, READS});
     }
-    launch_history.now = now;
+    block.launch->now = now;
 }
 
 bool RaceChecker::may_postpone(const Warp& warp) { return warp.core->history->only_reading; }
 
 void RaceChecker::postpone(Warp& warp, const Lanes<u32>& addresses, Mask active, Access access) {
     BlockHistory& block = *warp.core->history;
-    block.postponed.add({addresses, &warp, launch_history.now, access, active});
+    block.postponed.add({addresses, &warp, block.launch->now, access, active});
     if (block.postponed.size == MOST_POSTPONED) record_postponed_reads(block);
 }

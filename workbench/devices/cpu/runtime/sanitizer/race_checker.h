@@ -4,7 +4,7 @@
 #include "../events.h"
 
 struct RaceChecker : Observer {
-    // Findings then repeat, and the shadow memory needs no locks.
+    // Findings then repeat.
     static constexpr bool NEEDS_BLOCKS_IN_ORDER = true;
 
     // order.cpp

@@ -4,7 +4,7 @@
 
 namespace {
 
-constexpr s64 WORK_OF_A_LANE = 3;
+constexpr s64 WORK_OF_A_LANE = 3; // what is charged must not depend on the shadow, which depends on the blocks' order
 constexpr Shadow::Plane READERS[] = {Shadow::FIRST, Shadow::SECOND};
 
 // Two accesses conflict if one writes, unless one is atomic and the other is atomic or volatile.
@@ -19,13 +19,16 @@ public:
     INLINE AccessCheck(Warp& warp, Region& region, const AccessEvent& event, Mask active, u64 origin,
                        const Lanes<u32>& offsets)
         : warp(warp), region(region), event(event), active(active), origin(origin), offsets(offsets),
-          block(*warp.core->history), in_shared(region.start < LOCAL_WINDOW), filter(block, in_shared),
+          block(*warp.core->history), in_shared(region.start < LOCAL_WINDOW),
+          is_speculative(warp.core->launch->is_speculative), filter(block, in_shared),
           shadow(in_shared ? block.shared[&region - warp.core->shared]
-                           : launch_history.global[region.start >> SLOT_SHIFT]),
-          stamp(record_at(launch_history.now) | Record(u16(event.access.site)) << SITE_SHIFT |
+                           : block.launch->global[region.start >> SLOT_SHIFT]),
+          stamp(record_at(block.launch->now) |
+                Record(u16(is_speculative ? warp.core->number : event.access.site)) << SITE_SHIFT |
                 (event.flags & RECORDED_FLAGS) << FLAGS_SHIFT | warp.number * WARP),
           is_store((event.flags & (WRITES | ATOMIC)) == WRITES) {
-        shadow.fit(region.size, event.access.size, filter.oldest);
+        if (!shadow.fits(event.access.size)) [[unlikely]]
+            if (!shadow.fit(region.size, event.access.size, filter.oldest, is_speculative && !in_shared)) doubt(warp);
     }
 
     INLINE bool is_one_cell() const { return event.access.size >> shadow.shift == 1; }
@@ -34,7 +37,7 @@ public:
     // For a plain access to consecutive cells. Records the lanes that raise no question, and returns the others.
     INLINE Mask consecutive(int chunk, s64 offset) {
         using Records = Lanes<Record, CHUNK>;
-        Mask lanes = active >> chunk * CHUNK & CHUNK_LANES, doubtful = 0, crowded = 0;
+        Mask lanes = active >> chunk * CHUNK & CHUNK_LANES, doubtful = 0, crowded = 0, needless = 0;
         if (!lanes) return 0;
         s64 cell = offset >> shadow.shift;
         Records own = stamp + to<Record>(reinterpret_cast<const Lanes<u32, CHUNK>*>(&LANE)[chunk]);
@@ -46,10 +49,11 @@ public:
             else if (plane != Shadow::WRITER)
                 continue;
             Mask open = filter.open(earlier, own);
-            if (plane == Shadow::FIRST) crowded = open;
+            if (plane == Shadow::FIRST && (crowded = open) && is_speculative)
+                needless = open & of_other_blocks(earlier);
             doubtful |= is_store ? open : open & where((earlier & WRITES << FLAGS_SHIFT) != 0);
         }
-        Mask settled = lanes & ~doubtful;
+        Mask settled = lanes & ~doubtful & ~needless;
         if (settled & ~crowded)
             store_chunk(shadow.need(is_store ? Shadow::WRITER : Shadow::FIRST) + cell, settled & ~crowded, own);
         if (settled & crowded) store_chunk(shadow.need(Shadow::SECOND) + cell, settled & crowded, own);
@@ -58,9 +62,8 @@ public:
 
     // Returns whether any of them raised a question.
     INLINE bool one_by_one(Mask lanes) {
-        warp.core->launch->work_left -= WORK_OF_A_LANE * lane_count(lanes);
         bool any = false;
-        if (event.flags == (ATOMIC | READS | WRITES) && is_one_cell() && !launch_history.fences.size) {
+        if (event.flags == (ATOMIC | READS | WRITES) && is_one_cell() && !block.launch->fences.size) {
             for (int lane : LanesOf{lanes})
                 if (!settle_update(cell_of(lane), stamp + lane)) {
                     examine(lane);
@@ -79,6 +82,13 @@ public:
 private:
     INLINE u64 cell_of(int lane) const { return (origin + elements(offsets)[lane]) >> shadow.shift; }
 
+    // Once another block has read a cell, any write to it raises a doubt. Recording further reads would only make the
+    // cores fight over its cache line.
+    template <int N>
+    INLINE Mask of_other_blocks(Lanes<Record, N> earlier) const {
+        return where(earlier < filter.turn) | where(((earlier ^ stamp) >> SITE_SHIFT & 0xffff) != 0);
+    }
+
     // As `consecutive`, for one lane.
     INLINE bool settle(u64 cell, Record own) {
         Record writer = shadow.get(Shadow::WRITER, cell), first = shadow.get(Shadow::FIRST, cell);
@@ -92,6 +102,7 @@ private:
         }
         if (crowded && flags_of(first) & WRITES) return false;
         if (flags_of(second) & WRITES && !filter.settles(second, own)) return false;
+        if (crowded && is_speculative && of_other_blocks(Lanes<Record, 1>(first))) return true;
         (crowded ? shadow.need(Shadow::SECOND) : shadow.need(Shadow::FIRST))[cell] = own;
         return true;
     }
@@ -110,7 +121,7 @@ private:
 
     [[gnu::noinline]] void examine(int lane) {
         u64 first = cell_of(lane), end = first + (event.access.size >> shadow.shift);
-        bool synchronizes = event.flags & (VOLATILE | ATOMIC) && launch_history.fences.size;
+        bool synchronizes = event.flags & (VOLATILE | ATOMIC) && block.launch->fences.size;
         if (synchronizes && event.flags & READS) acquire(warp, lane, region, shadow, first);
         reported = false;
         for (u64 cell = first; cell < end; ++cell)
@@ -122,7 +133,7 @@ private:
     INLINE bool conflicts_with(Record earlier) const {
         u32 flags = flags_of(earlier);
         if ((flags | event.flags) & BLOCK_SCOPE && !in_shared && earlier >= filter.oldest &&
-            launch_history.turn_at(time_of(earlier)).block != warp.core->block)
+            block.launch->turn_at(time_of(earlier)).block != warp.core->block)
             return (flags | event.flags) & WRITES;
         return conflict(flags, event.flags);
     }
@@ -201,7 +212,7 @@ private:
         WarpHistory::Agreement* latest = &history.agreements[history.agreement_count % WarpHistory::AGREEMENTS];
         if (latest->cell != cell || latest->time < block.ordered[in_shared])
             *(latest = &history.agreements[++history.agreement_count % WarpHistory::AGREEMENTS]) = {cell,
-                                                                                                    launch_history.now};
+                                                                                                    block.launch->now};
         latest->lanes |= 1u << thread % WARP;
     }
 
@@ -218,11 +229,12 @@ private:
     [[gnu::noinline]] void report(int lane, Shadow::Plane plane, u64 cell) {
         if (reported) return;
         reported = true;
+        *warp.core->work_left -= WORK_OF_A_LANE;
         Record earlier = shadow.planes[plane][cell];
         Finding* finding = record_warning(warp, 1u << lane, Kind::race, event.access.site, site_of(earlier));
         if (!finding) return;
         describe_own(*finding, lane);
-        const auto& turn = launch_history.turn_at(time_of(earlier));
+        const auto& turn = block.launch->turn_at(time_of(earlier));
         u32 flags = flags_of(earlier);
         finding->other = {site_of(earlier), thread_of(earlier), turn.block, bool(flags & WRITES), bool(flags & ATOMIC)};
         finding->operands[0] = turn.block == warp.core->block && time_of(earlier) < block.barrier; // an unfit barrier
@@ -255,6 +267,7 @@ private:
     const Lanes<u32>& offsets;
     BlockHistory& block;
     const bool in_shared;
+    const bool is_speculative; // nothing is reported then, so a record has its core in the place of its site
     const RaceFilter filter;
     Shadow& shadow;
     const Record stamp;
@@ -297,6 +310,8 @@ void RaceChecker::access(Warp& warp, const AddressGroup& group, const AccessEven
     Region& region = *group.region;
     if (!is_watched(warp, region, event)) return;
     AccessCheck check(warp, region, event, group.active, group.data + event.access.offset - region.data, group.offsets);
+    if (group.pattern != Pattern::dense || event.flags & (VOLATILE | ATOMIC))
+        *warp.core->work_left -= WORK_OF_A_LANE * lane_count(group.active);
     if (group.pattern != Pattern::dense || !check.is_plain())
         return check_spread(check, group.active, group.offsets, event);
 #pragma unroll
@@ -314,5 +329,6 @@ void RaceChecker::access(Warp& warp, const AddressGroup& group, const AccessEven
     static constexpr Lanes<u32> zeros = 0;
     AccessCheck check(warp, region, event, active, offset, zeros);
     Mask outer = event.flags == READS ? 1u << first_lane(active) | 1u << last_lane(active) : active;
+    *warp.core->work_left -= WORK_OF_A_LANE * lane_count(outer);
     if (check.one_by_one(outer) && active != outer) check.one_by_one(active & ~outer);
 }

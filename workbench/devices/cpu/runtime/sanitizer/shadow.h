@@ -21,14 +21,14 @@ INLINE u32 flags_of(Record record) { return record >> FLAGS_SHIFT & RECORDED_FLA
 INLINE u32 thread_of(Record record) { return record & THREAD_BITS; }
 
 // Fresh pages cost more than the tracking itself, so some stay from one launch to the next.
-class ShadowPool {
+class Pool {
 public:
-    Record* allocate(u64 cells) {
-        u64 bytes = (cells + 2 * MARGIN) * sizeof(Record) + 63 & -64ul;
+    char* allocate(u64 bytes) {
+        Lock lock(mutex);
+        bytes = bytes + 63 & -64ul;
         if (!kept) kept = reserve(KEPT_BYTES, MADV_HUGEPAGE);
-        char* start = used + bytes <= KEPT_BYTES ? kept + (used += bytes) - bytes
-                                                 : mappings.add({reserve(bytes, MADV_HUGEPAGE), bytes}).start;
-        return reinterpret_cast<Record*>(start) + MARGIN;
+        if (used + bytes <= KEPT_BYTES) return kept + (used += bytes) - bytes;
+        return mappings.add({reserve(bytes, MADV_HUGEPAGE), bytes}).start;
     }
 
     void reclaim() {
@@ -43,7 +43,6 @@ public:
 
 private:
     static constexpr u64 KEPT_BYTES = 128 << 20;
-    static constexpr u64 MARGIN = 2 * CHUNK; // a chunk's records are read whole, also for its idle lanes
 
     struct Mapping {
         char* start;
@@ -53,9 +52,11 @@ private:
     char* kept;
     u64 used;
     List<Mapping> mappings;
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 };
 
-inline ShadowPool shadow_pool;
+inline Pool shadow_pool;
+inline pthread_mutex_t shadow_mutex = PTHREAD_MUTEX_INITIALIZER; // for the shape of a shadow that cores share
 
 // A cell is as large as the smallest access so far. Each plane is allocated when it is first needed.
 struct Shadow {
@@ -75,27 +76,42 @@ struct Shadow {
 
     INLINE Record* need(Plane plane) {
         if (!planes[plane]) [[unlikely]]
-            planes[plane] = shadow_pool.allocate(cells);
+            add(plane);
         return planes[plane];
     }
 
-    // Makes cells no larger than an access. Records from before `oldest` are not worth their pages.
-    INLINE void fit(u64 region_size, u32 access_size, Record oldest) {
-        if (!cells || access_size >> shift == 0) [[unlikely]]
-            split(region_size, __builtin_ctz(access_size), oldest);
+    INLINE bool fits(u32 access_size) const {
+        return __atomic_load_n(&cells, __ATOMIC_ACQUIRE) && access_size >> shift;
     }
 
-private:
-    [[gnu::noinline]] void split(u64 region_size, u32 finer, Record oldest) {
+    // Makes cells no larger than an access. Records from before `oldest` are not worth their pages.
+    // Returns false if that would move records which are `in_use` by other cores.
+    [[gnu::noinline]] bool fit(u64 region_size, u32 access_size, Record oldest, bool in_use) {
+        Lock lock(shadow_mutex);
+        if (fits(access_size) || (cells && in_use)) return fits(access_size);
+        u32 finer = __builtin_ctz(access_size);
         u64 count = region_size >> finer;
         for (Record*& plane : planes) {
             if (!plane) continue;
             Record* coarse = plane;
-            plane = shadow_pool.allocate(count);
+            plane = new_plane(count);
             for (u64 cell = 0; cell < cells << (shift - finer); ++cell)
                 if (Record record = coarse[cell >> (shift - finer)]; record >= oldest) plane[cell] = record;
         }
-        cells = count;
         shift = finer;
+        __atomic_store_n(&cells, count, __ATOMIC_RELEASE);
+        return true;
+    }
+
+private:
+    static constexpr u64 MARGIN = 2 * CHUNK; // a chunk's records are read whole, also for its idle lanes
+
+    static Record* new_plane(u64 cells) {
+        return reinterpret_cast<Record*>(shadow_pool.allocate((cells + 2 * MARGIN) * sizeof(Record))) + MARGIN;
+    }
+
+    [[gnu::noinline]] void add(Plane plane) {
+        Lock lock(shadow_mutex);
+        if (!planes[plane]) planes[plane] = new_plane(cells);
     }
 };

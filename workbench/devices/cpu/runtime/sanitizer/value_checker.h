@@ -7,7 +7,6 @@
 struct ValueChecker : Observer {
     static constexpr bool NEEDS_BLOCKS_IN_ORDER = true;
 
-    static void launch_ends(LaunchState& launch);
     static void attach(Core& core, u32 warp_count);
     static void detach(Core& core);
     static void block_starts(Core& core);

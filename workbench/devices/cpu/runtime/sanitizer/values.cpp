@@ -5,15 +5,6 @@
 // What `Region::defined` says of a byte. Global memory has only the first and the last.
 enum ByteState : u8 { UNWRITTEN = 0, TAINTED = 1, AWAITED = 2, DEFINED = 0xff };
 
-struct BlockValues {
-    u8* states;                     // of shared memory
-    u32* taints;                    // for each TAINTED byte of it, the upper half of the taint that was stored there
-    bool is_plain;                  // no byte is TAINTED or AWAITED
-    List<Taint> local[1024 / WARP]; // for each warp and byte of its stacks; all beyond the end are defined
-};
-
-namespace {
-
 // Where undefined values came from: the latest time that one warp ran one instruction.
 struct Origin {
     Kind kind; // none for a variable's declaration, which needs no record
@@ -23,10 +14,19 @@ struct Origin {
     u64 places[WARP]; // the address that each lane read, or the lane that it shuffled from
 };
 
-List<Origin*> origins; // by the number in a taint
+struct BlockValues {
+    List<Origin*> origins;          // by the number in a taint
+    u8* states;                     // of shared memory
+    u32* taints;                    // for each TAINTED byte of it, the upper half of the taint that was stored there
+    bool is_plain;                  // no byte is TAINTED or AWAITED
+    List<Taint> local[1024 / WARP]; // for each warp and byte of its stacks; all beyond the end are defined
+};
+
+namespace {
 
 Taint originate(const Warp& warp, int lane, Site site, Kind kind, u64 place, u32 size = 0, bool is_atomic = false) {
     Taint taint = undefined_from(site, warp.number, 1u << lane);
+    List<Origin*>& origins = warp.core->values->origins;
     origins.grow_to((taint >> ORIGIN_SHIFT) + 1);
     Origin*& origin = origins.items[taint >> ORIGIN_SHIFT];
     if (!origin) origin = static_cast<Origin*>(calloc(1, sizeof(Origin)));
@@ -180,6 +180,7 @@ Taint unless_decided(Taint a, Mask a_decides, Taint b, Mask b_decides) {
 
 void report_use(Warp& warp, Mask active, Site site, Taint taint, Use use) {
     if (!warp.core->values) return;
+    const List<Origin*>& origins = warp.core->values->origins;
     u32 number = taint >> ORIGIN_SHIFT;
     const Origin* origin = number < origins.size ? origins.items[number] : nullptr;
     Mask lanes = lanes_of(taint) & active;
@@ -204,7 +205,7 @@ void unset_variable(Warp& warp, Mask active, Site site, u64 address, u32 size) {
     Taint fresh = undefined_from(site, warp.number, active);
     for (u64 i = offset; i < offset + size; ++i)
         stack.items[i] = fresh | lanes_of(stack.items[i]);
-    warp.core->launch->work_left -= size / 8;
+    *warp.core->work_left -= size / 8;
 }
 
 Taint shuffled_taint(Warp& warp, Mask active, Site site, Taint taint, const Lanes<u32>& sources,
@@ -219,12 +220,6 @@ Taint shuffled_taint(Warp& warp, Mask active, Site site, Taint taint, const Lane
     return result;
 }
 
-void ValueChecker::launch_ends(LaunchState&) {
-    for (Origin* origin : origins)
-        free(origin);
-    origins.release();
-}
-
 void ValueChecker::attach(Core& core, u32) {
     const LaunchState& launch = *core.launch;
     BlockValues& block = *(core.values = static_cast<BlockValues*>(calloc(1, sizeof(BlockValues))));
@@ -235,6 +230,9 @@ void ValueChecker::attach(Core& core, u32) {
 }
 
 void ValueChecker::detach(Core& core) {
+    for (Origin* origin : core.values->origins)
+        free(origin);
+    core.values->origins.release();
     for (List<Taint>& stack : core.values->local)
         stack.release();
     free(core.values->states);
