@@ -98,11 +98,12 @@ struct RaceFilter {
         return earlier < oldest || (earlier >= turn && (earlier < barrier || thread_of(earlier ^ own) == 0));
     }
 
-    // The lanes for which it does not.
+    // The lanes for which it does not. No record has its top bit set, and AVX2 compares only signed numbers.
     template <int N>
     INLINE Mask open(Lanes<Record, N> earlier, Lanes<Record, N> own) const {
-        Mask known = where(earlier < barrier) | where(((earlier ^ own) & THREAD_BITS) == 0);
-        return where(earlier >= oldest) & ~(where(earlier >= turn) & known);
+        Lanes<s64, N> record = Lanes<s64, N>(earlier);
+        auto is_known = (record < s64(barrier)) | (((earlier ^ own) & THREAD_BITS) == 0);
+        return where(~(record < s64(oldest)) & ((record < s64(turn)) | ~is_known));
     }
 };
 

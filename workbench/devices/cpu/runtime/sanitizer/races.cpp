@@ -51,7 +51,7 @@ public:
             Mask open = filter.open(earlier, own);
             if (plane == Shadow::FIRST && (crowded = open) && is_speculative)
                 needless = open & of_other_blocks(earlier);
-            doubtful |= is_store ? open : open & where((earlier & WRITES << FLAGS_SHIFT) != 0);
+            if (open) doubtful |= is_store ? open : open & where((earlier & WRITES << FLAGS_SHIFT) != 0);
         }
         Mask settled = lanes & ~doubtful & ~needless;
         if (settled & ~crowded)
@@ -282,7 +282,8 @@ INLINE bool is_watched(const Warp& warp, Region& region, const AccessEvent& even
         record_postponed_reads(*warp.core->history);
     if (region.watched) return true;
     bool& watched = warp.core->launch->regions[region.start >> SLOT_SHIFT].watched;
-    return watched |= event.flags & WRITES && region.writable_size;
+    if (event.flags & WRITES && region.writable_size) watched = true;
+    return watched;
 }
 
 // Of neighbouring lanes that read the same cell, the outer two stand for the rest, unless they find something.
