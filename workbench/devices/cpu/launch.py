@@ -223,7 +223,9 @@ class NativeLaunch:
         outcome = Outcome(
             samples=(state.seconds,),
             stdout=printed.take(self._output, state.output_size) + (wire.OUTPUT_CUT if is_cut else ""),
-            written=tuple(region.slot for region in self._given if state.regions[region.slot].written),
+            written=tuple(
+                region.slot for region in self._given if region.writable and state.regions[region.slot].written
+            ),
             tracked_blocks=self._tracked_blocks if self._is_sanitized else None,
             footprint=tuple((span.start, span.end, span.touches) for span in state.footprint[: state.span_count]),
         )

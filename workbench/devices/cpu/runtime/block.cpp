@@ -107,7 +107,7 @@ void BlockRunner::run_warps(FiberContext*, FiberContext* own) {
         warp.local_size = warp.array_count = warp.length = warp.loads = 0;
         warp.at_barrier.absent = warp.at_exchange.absent = 0;
         if (warp.copies) drop_copies(warp);
-        self.launch->kernel(warp, warp.waiting_lanes ?: warp.lanes);
+        self.launch->kernel(warp, warp.waiting_lanes ?: warp.lanes, self.launch->parameters);
         self.progressed = true;
         ++self.finished;
     }

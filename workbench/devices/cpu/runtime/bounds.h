@@ -14,44 +14,59 @@ struct Bounds {
         : region(&region), start(region.start), size(region.size), writable_size(region.writable_size),
           data(region.data) {}
 
-    // Whether `length` bytes may be accessed in pieces of `unit`. A rotation makes a misaligned offset a huge one.
+    // Whether `length` bytes may be accessed in pieces of `unit`, at `offset + index * unit`. The index has 32 bits.
+    // A rotation makes a misaligned offset a huge one.
     template <u32 unit>
-    INLINE bool admits(u64 offset, u64 length, bool writing) const {
+    INLINE bool admits(u64 offset, u64 length, bool writing, s64 index = 0) const {
         u64 places = maximum<s64>((writing ? writable_size : size) - length + unit, 0) / unit;
-        return __builtin_rotateright64(offset, __builtin_ctz(unit)) < places;
+        return __builtin_rotateright64(offset, __builtin_ctz(unit)) + index < places;
     }
 };
 
-template <Space space>
-[[gnu::cold]] OUT_OF_LINE char* locate_anywhere(Warp& warp, u64 address, Mask active, Access access, bool writing) {
-    return UniformAddress<space>{address, active}.locate(warp, access, writing);
+struct Planned {
+    Access access;
+    bool writing;
+};
+
+// Looks the allocation up after all, and fails for the first of the accesses that may not happen.
+// It keeps all registers, so that a loop need not keep its values in memory for the sake of this call.
+template <Space space, int count>
+[[gnu::cold, clang::preserve_all]] OUT_OF_LINE char* locate_anywhere(Warp& warp, const Region& guess, char* guessed,
+                                                                     Mask active, const Planned (&plan)[count]) {
+    UniformAddress<space> uniform{guess.start + (guessed - guess.data), active};
+    char* data = nullptr;
+    for (auto [access, writing] : plan)
+        data = uniform.locate(warp, access, writing) - access.offset;
+    return data;
 }
 
-// All active lanes use the same address, in global or shared memory.
-template <Space space>
-struct GuessedAddress {
-    u64 address;
+// Where `array + index * extent.size` is, which all active lanes agree on, in global or shared memory. All accesses off
+// it are checked before the first, and what concerns only the array can leave a loop.
+struct CheckedAddress {
+    char* data;
     Mask active;
-    const Bounds& bounds;
 
-    template <u32 size>
-    INLINE char* locate(Warp& warp, Access access, bool writing) const {
-        u64 offset = address + access.offset - bounds.start;
-        if (!bounds.admits<size>(offset, size, writing)) [[unlikely]]
-            return locate_anywhere<space>(warp, address, active, access, writing);
-        if (writing) bounds.region->written = true;
-        return bounds.data + offset;
+    template <Space space, Extent extent, int count>
+    static INLINE CheckedAddress of(Warp& warp, Mask active, u64 array, s64 index, const Bounds& bounds,
+                                    const Planned (&plan)[count]) {
+        u64 offset = array - bounds.start;
+        char* data = bounds.data + offset + index * extent.size;
+        if (!bounds.admits<extent.size>(offset + extent.low, extent.high - extent.low, extent.writing, index))
+            [[unlikely]]
+            data = locate_anywhere<space>(warp, *bounds.region, data, active, plan);
+        if (extent.writing) bounds.region->written = true;
+        return {data, active};
     }
 };
 
-template <class T, int N, Space space>
-INLINE Parts<Lanes<T, 1>, N> load(Warp& warp, GuessedAddress<space> at, Access access) {
+template <class T, int N>
+INLINE Parts<Lanes<T, 1>, N> load(Warp&, CheckedAddress at, Access access) {
     Parts<Lanes<T, 1>, N> values;
-    __builtin_memcpy(&values, at.template locate<N * sizeof(T)>(warp, access, false), sizeof values);
+    __builtin_memcpy(&values, at.data + access.offset, sizeof values);
     return values;
 }
 
-template <class T, int N, Space space>
-INLINE void store(Warp& warp, GuessedAddress<space> at, Access access, const Parts<Lanes<T>, N>& values) {
-    store_highest(at.template locate<N * sizeof(T)>(warp, access, true), at.active, values);
+template <class T, int N>
+INLINE void store(Warp&, CheckedAddress at, Access access, const Parts<Lanes<T>, N>& values) {
+    store_highest(at.data + access.offset, at.active, values);
 }

@@ -139,7 +139,7 @@ struct ChildLaunch {
 };
 
 struct LaunchState {
-    void (*kernel)(Warp&, Mask);
+    void (*kernel)(Warp&, Mask, const char* parameters);
     u32 grid[3];
     u32 block[3];
     const char* parameters;

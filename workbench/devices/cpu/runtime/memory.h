@@ -237,17 +237,20 @@ INLINE void store_chunks(Parts<char*, PIECES> starts, s64 offset, Mask active, L
 template <Space space, class T, int PIECES>
 INLINE void store_consecutive(Parts<char*, PIECES> starts, s64 offset, Mask active, Lanes<T> value) {
     using Piece = Lanes<T, WARP / PIECES>;
-    if constexpr (HAS_QUICK_MASKS) {
+    if (HAS_QUICK_MASKS || active == ALL) {
         store_chunks(starts, offset, active, value);
-    } else if (active == ALL || space == Space::shared) { // which no other core writes, so idle lanes can store too
+    } else if constexpr (space == Space::shared) { // which no other core writes, so idle lanes can store too
         auto pieces = __builtin_bit_cast(Parts<Piece, PIECES>, value);
         auto masks = __builtin_bit_cast(Parts<Piece, PIECES>, select(active, Lanes<T>(-1), Lanes<T>(0)));
 #pragma unroll
         for (int i = 0; i < PIECES; ++i) {
+            char* cells = starts.part[i] + offset;
+            char* same = cells;
+            asm("" : "+r"(same)); // or the compiler would make a masked store of this
             Piece old;
-            __builtin_memcpy(&old, starts.part[i] + offset, sizeof old);
+            __builtin_memcpy(&old, same, sizeof old);
             old = masks.part[i] ? pieces.part[i] : old;
-            __builtin_memcpy(starts.part[i] + offset, &old, sizeof old);
+            __builtin_memcpy(cells, &old, sizeof old);
         }
     } else {
         [[clang::noinline]][](auto... all) { store_chunks(all...); }
@@ -268,12 +271,14 @@ INLINE void store(Warp& warp, const AddressGroup& group, Access access, Parts<La
 
 // Fetches what will be wanted if an access goes on as it moved since this warp's turn in the last block.
 // Too many instructions lie between two warps' loads for the processor to overlap them itself.
-template <int PIECES>
+template <int bytes, int PIECES>
 INLINE void prefetch_ahead(Warp& warp, u32 number, Parts<char*, PIECES> starts) {
     char*& previous = warp.prefetch_state[number % Warp::PREFETCH_SLOTS];
     s64 stride = starts.part[0] - previous;
     previous = starts.part[0];
 #pragma unroll
     for (int i = 0; i < PIECES; ++i)
-        __builtin_prefetch(starts.part[i] + 2 * stride, 0, 2);
+#pragma unroll
+        for (int line = 0; line < bytes; line += 64)
+            __builtin_prefetch(starts.part[i] + 2 * stride + line, 0, 2);
 }

@@ -105,7 +105,9 @@ public:
             store_spaced<T, N>(rows, access.offset, active, values);
     }
 
-    INLINE void prefetch(Warp& warp, u32 number) const { prefetch_ahead(warp, number, rows); }
+    INLINE void prefetch(Warp& warp, u32 number) const {
+        prefetch_ahead<0 < stride && stride <= 16 ? stride * WIDTH : 1>(warp, number, rows);
+    }
 
 private:
     template <class T, int N>

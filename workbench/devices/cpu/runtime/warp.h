@@ -156,9 +156,9 @@ INLINE void set_argument(Lanes<u32>* words, u32 offset, Mask active, Lanes<T> va
 }
 
 template <class T>
-INLINE Lanes<T, 1> kernel_parameter(const Warp& warp, u32 offset) {
+INLINE Lanes<T, 1> kernel_parameter(const char* parameters, u32 offset) {
     T value;
-    __builtin_memcpy(&value, warp.core->launch->parameters + offset, sizeof value);
+    __builtin_memcpy(&value, parameters + offset, sizeof value);
     return value;
 }
 

@@ -1,7 +1,9 @@
 """The C++ that finds the memory of a load, a store or an atomic, by the cheapest check that its address allows."""
 
 import itertools
+from collections.abc import Callable
 
+from workbench import ptx
 from workbench.devices.cpu.abi import AccessFlags
 from workbench.devices.cpu.translate.address_groups import AddressGroup
 from workbench.devices.cpu.translate.provenance import Provenance, Root
@@ -12,9 +14,11 @@ WINDOWS = {"shared": "SHARED_WINDOW", "local": "LOCAL_WINDOW"}
 
 
 class Locator:
-    def __init__(self, registers: Registers, provenance: Provenance | None) -> None:
+    def __init__(
+        self, registers: Registers, provenance: Provenance | None, site: Callable[[ptx.Instruction], str]
+    ) -> None:
         """Without a `provenance`, each access looks its allocation up."""
-        self._registers, self._provenance = registers, provenance
+        self._registers, self._provenance, self._site = registers, provenance, site
         self._bounds: dict[Root, str] = {}
         self._prefetch_slots = itertools.count()
 
@@ -29,28 +33,45 @@ class Locator:
         addresses = self._registers.read(access.address.base, "u64", 32)
         return f"ObservedLanes{{{addresses}, {WINDOWS.get(access.space, 0)}, m, {flags:d}}}"
 
-    def uniform(self, access: Access, observed_as: AccessFlags | None) -> str:
+    def uniform(self, access: Access, flags: AccessFlags) -> str:
         space = f"<Space::{access.space}>"
         address = f"{self._registers.read(access.address.base, 'u64', 1)}[0] + {WINDOWS.get(access.space, 0)}"
-        if observed_as is not None:
-            return f"ObservedUniformAddress{space}{{UniformAddress{space}{{{address}, m}}, {observed_as:d}}}"
-        if bounds := self._bounds_of(access):
-            return f"GuessedAddress{space}{{{address}, m, {bounds}}}"
-        return f"UniformAddress{space}{{{address}, m}}"
+        return f"ObservedUniformAddress{space}{{UniformAddress{space}{{{address}, m}}, {flags:d}}}"
 
     def declaration(self, group: AddressGroup) -> str:
         """Examines a group's addresses."""
         first, offsets, name = group.accesses[0], [access.address.offset for access in group.accesses], group.name
         writing = any(AccessFlags.WRITES in access.flags for access in group.accesses)
         extent = f"Extent{{{min(offsets)}, {max(offsets) + first.size}, {first.size}, {writing:d}}}"
+        if group.is_uniform:
+            return self._of_one_address(group, extent)
         if not group.quick:
             addresses, window = self._registers.read(first.address.base, "u64", 32), WINDOWS.get(first.space, 0)
             return f"AddressGroup {name}; {name}.addresses = {addresses}; resolve(w, {name}, m, {window}, {extent});"
         text = self._of_rows(group, extent) if group.ramp else self._of_lanes(group, extent)
-        is_one_stream = group.ramp and self._registers.count(first.address.base) == 1  # which the processor foresees
-        if first.space == "shared" or group.depth or is_one_stream:
+        if first.space == "shared" or group.depth:
             return text
         return f"{text} {name}.prefetch(w, {next(self._prefetch_slots)});"
+
+    def _of_one_address(self, group: AddressGroup, extent: str) -> str:
+        first, read = group.accesses[0], self._registers.read
+        space, window = f"Space::{first.space}", WINDOWS.get(first.space, 0)
+        array, index = f"{read(first.address.base, 'u64', 1)}[0] + {window}", "0"
+        if not (bounds := self._bounds_of(first)):
+            return f"UniformAddress<{space}> {group.name}{{{array}, m}};"
+        # An offset below the array would pass for a huge one.
+        if group.subscript and min(access.address.offset for access in group.accesses) >= 0:
+            array = f"{read(group.subscript.array, 'u64', 1)}[0] + {window}"
+            index = f"{read(*group.subscript.position, 1)}[0]"
+        plan = "".join(
+            f"{{{{{access.address.offset}, {self._site(line.instruction)}, {access.size}}}, "
+            f"{AccessFlags.WRITES in access.flags:d}}}, "
+            for line, access in zip(group.lines, group.accesses, strict=True)
+        )
+        return (
+            f"static constexpr Planned {group.name}_plan[] = {{{plan}}}; auto {group.name} = "
+            f"CheckedAddress::of<{space}, {extent}>(w, m, {array}, {index}, {bounds}, {group.name}_plan);"
+        )
 
     def _of_rows(self, group: AddressGroup, extent: str) -> str:
         assert group.ramp

@@ -26,13 +26,18 @@ class AddressGroup:
     depth: int
     subscript: Subscript | None
     ramp: Ramp | None
-    accesses: list[Access] = field(default_factory=list)
+    is_uniform: bool
+    lines: list[Line] = field(default_factory=list)
     quick: bool = False
     """Whether it is examined in the kernel's own code, as runtime/quick.h and rows.h do."""
 
+    @property
+    def accesses(self) -> list[Access]:
+        return [line.step.access for line in self.lines if line.step.access]
+
 
 def groups_of(blocks: list[BasicBlock], lanes: Divergence, ramps: Ramps) -> dict[tuple[BasicBlock, int], AddressGroup]:
-    """The address group of each load and store whose lanes have addresses of their own, by block and line."""
+    """The address group of each load and store, by block and line."""
     groups: dict[tuple[BasicBlock, int], AddressGroup] = {}
     scalars: list[AddressGroup] = []
     even: list[AddressGroup] = []
@@ -41,7 +46,8 @@ def groups_of(blocks: list[BasicBlock], lanes: Divergence, ramps: Ramps) -> dict
         subscripts: dict[ptx.Operand, Subscript] = {}
         for index, line in enumerate(block.lines):
             access = line.step.access
-            if access and not access.is_update and lanes.varies(base := access.address.base):
+            if access and not access.is_update:
+                base = access.address.base
                 is_scalar = not any(word in ("v2", "v4", "v8") for word in line.instruction.modifiers)
                 shape = (access.space, access.size, is_scalar, access.address.offset % access.size)
                 if shape not in current.setdefault(base, {}):
@@ -49,11 +55,15 @@ def groups_of(blocks: list[BasicBlock], lanes: Divergence, ramps: Ramps) -> dict
                     known = known if known and known.scale == access.size else None
                     ramp = ramps.of_address(base)
                     ramp = ramp if ramp and not ramp.stride % access.size else None
-                    current[base][shape] = AddressGroup(f"group{index}", block.depth, known, ramp)
-                    if (ramp or is_scalar) and access.space != "local":
+                    current[base][shape] = AddressGroup(
+                        f"group{index}", block.depth, known, ramp, not lanes.varies(base)
+                    )
+                    if (ramp or is_scalar) and lanes.varies(base) and access.space != "local":
                         (even if ramp else scalars).append(current[base][shape])
                 groups[block, index] = current[base][shape]
-                groups[block, index].accesses.append(access)
+                groups[block, index].lines.append(line)
+            if line.instruction.opcode == "call":  # what it prints must come before a later access's fault
+                current.clear()
             _follow(line, subscripts, lanes)
             for name in line.writes:
                 current.pop(ptx.Register(name), None)
@@ -85,7 +95,11 @@ def _computed(instruction: ptx.Instruction, known: dict[ptx.Operand, Subscript],
         case ["shl", "b64"], [value, ptx.Number(shift)] if value in known and known[value].array == zero and shift < 8:
             return known[value]._replace(scale=known[value].scale << shift)
         case ["add", "s64" | "u64"], [first, second]:
-            array, offset = (second, first) if lanes.varies(first) else (first, second)
+            array, offset = (
+                (second, first)
+                if lanes.varies(first) or (second not in known and not lanes.varies(second))
+                else (first, second)
+            )
             if not lanes.varies(array) and offset in known and known[offset].array == zero:
                 return known[offset]._replace(array=array)
     return None

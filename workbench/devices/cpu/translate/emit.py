@@ -106,9 +106,8 @@ class _FunctionWriter:
             sites.note_loop(line.instruction for block in self._blocks if block.depth for line in block.lines)
         self._copies = {each.locations for each in context.function.instructions if each.name == "check.copy"}
         self._groups = {} if self._is_observed else groups_of(self._blocks, self._lanes, ramps)
-        self._locator = Locator(
-            self._registers, Provenance(context, self._blocks) if variant is Variant.PLAIN else None
-        )
+        has_guesses = variant is Variant.PLAIN and not self._in_library
+        self._locator = Locator(self._registers, Provenance(context, self._blocks) if has_guesses else None, self._site)
         self._skipped: set[int] = set()
         if variant is Variant.TRAFFIC:
             self._origins = slicing.origins(self._blocks)
@@ -121,7 +120,7 @@ class _FunctionWriter:
     def header(self) -> str:
         function, arguments = self._context.function, self._context.arguments
         if function.is_kernel:
-            return 'extern "C" void kernel(Warp& w, Mask p0)'
+            return 'extern "C" void kernel(Warp& w, Mask p0, const char* __restrict parameters)'
         names = self._context.passed([arguments[v.name] for v in (*function.results, *function.parameters)])
         arrays = "".join(f", {'Taint' if name.endswith('_taints') else 'Lanes<u32>'}* {name}" for name in names)
         return f"static void {self._context.function_name(function.name)}(Warp& w, Mask p0{arrays})"
@@ -275,7 +274,7 @@ class _FunctionWriter:
             flags |= AccessFlags.COPIES
         if access.is_update or self._lanes.varies(access.address.base):
             return self._locator.each_lane(access, flags)
-        return self._locator.uniform(access, flags if self._is_observed else None)
+        return self._locator.uniform(access, flags)
 
     def _only_copies(self, store: ptx.Instruction) -> bool:
         """Whether a store may be part of a struct's copy. That is known only of the user's lines in clang's code."""

@@ -109,7 +109,7 @@ def _load(form: Form) -> Step:
         values = [f"get_argument<{bits}>({array}, {offset})" for offset in offsets]
     elif space == "param" and isinstance(base, ptx.Symbol) and base.name in form.context.layout.parameter_offsets:
         start = form.context.layout.parameter_offsets[base.name]
-        values = [f"kernel_parameter<{bits}>(w, {start + offset})" for offset in offsets]
+        values = [f"kernel_parameter<{bits}>(parameters, {start + offset})" for offset in offsets]
     else:
         access = _access(form, space, address, len(results), flags | AccessFlags.READS)
         effect = f"auto loaded$id = load<{bits}, {len(results)}>({_arguments(address.offset, access.size)});"
