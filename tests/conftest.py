@@ -17,7 +17,7 @@ from workbench.notebook import session
 
 def pytest_addoption(parser):
     parser.addoption("--only-gpu-may-skip", action="store_true", help="fail a test that lacks an optional part")
-    parser.addoption("--kernels", type=int, default=25, help="how many random kernels to try")
+    parser.addoption("--kernels", type=int, default=20, help="how many random kernels to try")
     parser.addoption("--stand-in", action="store_true", help="run the GPU tests on a stand-in driver, as each model")
     parser.addoption("--stand-in-as", choices=MODELS, help="run them on the stand-in as one model")
     parser.addoption("--nvrtc", action="store_true", help="also compile every source that a test uses with NVRTC")

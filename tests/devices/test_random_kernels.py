@@ -1,19 +1,29 @@
-"""Reconvergence, on random kernels. `--kernels 3000` makes a long run of it."""
+"""Random kernels on each way to translate. `--kernels 5000` makes a long run of it."""
 
 import numpy as np
+import pytest
 
-from tests.support.random_kernels import TABLE, RandomKernel
+from tests.support.random_kernels import PRELUDE, TABLE, RandomKernel
+
+BATCH = 10  # kernels in one source
+DEPTHS = [4, 1, 1, 2, 1, 1, 3, 1, 2, 1]  # deep ones try reconvergence, and shallow ones are quick to compile
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("seed", range(metafunc.config.getoption("--kernels")))
+    metafunc.parametrize("first", range(0, metafunc.config.getoption("--kernels"), BATCH))
 
 
-def test_a_random_kernel_agrees_with_its_twin(build, seed):
-    kernel, rng = RandomKernel(seed), np.random.default_rng(seed)
-    n, table = int(rng.integers(100)), rng.integers(0, 1 << 32, TABLE, np.uint32)
-    expected = kernel.expected(3, n, table.tolist())
-    for flags in ([], ["--no-sanitize"]):  # the literal code, and the optimised
-        results = np.zeros(len(expected), np.uint32)
-        build(kernel.source, *flags).fuzzed[3, kernel.threads](n, table, results)
-        assert results.tolist() == expected, kernel.source
+@pytest.mark.parametrize("route", ["sanitized", "optimized", "lane by lane"])
+def test_random_kernels_agree_with_their_twins(build, device, first, route, tmp_path):
+    kernels = [RandomKernel(first + i, depth, route != "lane by lane") for i, depth in enumerate(DEPTHS)]
+    flags = [] if route == "sanitized" else ["--no-sanitize", f"--keep={tmp_path}"]
+    module, rng = build(PRELUDE + "".join(kernel.source for kernel in kernels), *flags), np.random.default_rng(first)
+    for kernel in kernels:
+        n, table = int(rng.integers(100)), rng.integers(0, 1 << 32, TABLE, np.uint32)
+        blocks = 1024 // kernel.threads + 1 if route == "sanitized" else 3  # enough for the sanitizer to use all cores
+        expected = kernel.expected(blocks, n, table.tolist())
+        arrays = [np.zeros(len(each), np.uint32) for each in expected]
+        module[kernel.name][blocks, kernel.shape](n, table, *arrays)
+        assert tuple(each.tolist() for each in arrays) == expected, PRELUDE + kernel.source
+    if device == "cpu" and route == "lane by lane":
+        assert sum("lane_by_lane(" in path.read_text() for path in tmp_path.glob("*.cpp")) > BATCH // 2

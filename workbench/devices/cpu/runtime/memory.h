@@ -280,5 +280,5 @@ INLINE void prefetch_ahead(Warp& warp, u32 number, Parts<char*, PIECES> starts) 
     for (int i = 0; i < PIECES; ++i)
 #pragma unroll
         for (int line = 0; line < bytes; line += 64)
-            __builtin_prefetch(starts.part[i] + 2 * stride + line, 0, 2);
+            __builtin_prefetch(starts.part[i] + stride + line);
 }
