@@ -226,8 +226,14 @@ def test_a_click_adds_the_offered_flags_and_the_edited_line_then_outranks_the_co
 def test_a_misspelt_kernel_and_a_missing_semicolon_are_underlined_with_their_fixes(lab):
     lab.open("fixes.ipynb", KERNEL.replace("%%gpukernel", "%%gpukernel claer<<<1, 1>>>(x)").replace("0;", "0"))
     for underlined, fix in [("claer", "replace `claer` with `clear`"), ("0", "insert `;`")]:
-        lab.page.locator(".gpukernel-error", has_text=underlined).hover()
-        lab.page.get_by_role("button", name=f"Fix: {fix}").click()
+        button = lab.page.get_by_role("button", name=f"Fix: {fix}")
+        for _ in range(60):  # a fix is offered only once the text has been checked as it now is
+            lab.page.mouse.move(0, 0)
+            lab.page.locator(".gpukernel-error", has_text=underlined).hover()
+            lab.page.wait_for_timeout(700)
+            if button.count():
+                break
+        button.click(timeout=1000)
     assert source_of(lab) == KERNEL.replace("%%gpukernel", "%%gpukernel clear<<<1, 1>>>(x)")
 
 

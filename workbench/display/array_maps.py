@@ -21,6 +21,8 @@ KINDS = ("block", "thread", "writes", "reads")
 
 _MOST_ACROSS = 256  # cells; then each stands for several elements, and shows the gravest of them
 _IN_ONE_ROW, _LABELLED_ACROSS = 32, 32
+_WIDTH = 6.9  # inches, which leaves the legend in view beside JupyterLab's file browser
+_SMALL_FROM, _MOST_RINGED = 64, 24  # cells across, and cells of one class
 _NOTHING, _ONCE, _AGAIN, _WRONG = "#80808040", "#2f81f7", "#e8a50c", "#e5484d"
 _MISSED = "#a371f7"
 
@@ -88,11 +90,11 @@ def _map(
         cells = np.where(cells == len(classes) - 1, cells, padded[:: steps[0], :: steps[1]])
     palette = np.array([*(to_rgba(color) for color in classes.values()), (0, 0, 0, 0)])  # type: ignore[arg-type]
 
-    side = min(0.42, 5.2 / columns)
-    height = min(max(rows * side, 0.3), 4.6)
+    side = min(0.42, 4.4 / columns)
+    height = min(max(rows * side, 0.3), 4.0)
     keys = [(name, color, int(total)) for (name, color), total in zip(classes.items(), totals, strict=True) if total]
     keys = [key for key in keys if not key[0].startswith("_")]
-    figure = figures.Plot(max(height + 1.0, 0.6 + 0.22 * len(keys)))
+    figure = figures.Plot(max(height + 1.0, 0.6 + 0.22 * len(keys)), width=_WIDTH)
     axes = figure.add_subplot()
     extent = -0.5, padded.shape[1] - 0.5, padded.shape[0] - 0.5, -0.5
     aspect = (
@@ -120,10 +122,20 @@ def _map(
                 fontsize=size,
                 color="white" if palette[grid[y, x]][3] > 0.6 else INK,
             )
+    if is_ranked and max(cells.shape) > _SMALL_FROM:
+        _ring_rare_cells(axes, cells, steps, palette)
     if keys:
         patches = [Patch(facecolor=color, label=f"{name} ({total:,})") for name, color, total in keys]  # type: ignore[arg-type]
         figure.legend(handles=patches, loc="outside right upper", frameon=False, fontsize=8.5, labelcolor=INK)
     return figure
+
+
+def _ring_rare_cells(axes: Axes, cells: Values, steps: Sequence[int], palette: Values) -> None:
+    """One wrong element among millions would be a speck."""
+    for level in np.unique(cells[cells > 0]):
+        if len(places := np.argwhere(cells == level)) <= _MOST_RINGED:
+            y, x = ((places + 0.5) * steps - 0.5).T
+            axes.scatter(x, y, s=110, facecolors="none", edgecolors=[palette[level]], linewidths=1.6, clip_on=False)
 
 
 def _as_rows(values: Values) -> Values:

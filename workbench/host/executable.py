@@ -151,7 +151,8 @@ def shim(*names: str, extra: Sequence[str] = ()) -> list[Path]:
     def compiled(name: str) -> Path:
         return cache.entry(".o", (key, name), lambda path: clang.run([*arguments, HOST / f"{name}.cpp", "-o", path]))
 
-    return list(map(compiled, names))
+    with ThreadPoolExecutor(cores.available()) as threads:
+        return list(threads.map(compiled, names))
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from workbench.devices.cpu import abi
@@ -22,6 +23,13 @@ _FLAGS = [
     *("-O2", "-mprefer-vector-width=512", "-fno-vectorize", "-fno-slp-vectorize"),
 ]
 
+# The runtime's parts are compiled side by side. The files of one inline into each other.
+_PARTS = (
+    "memory observed",
+    "block grid findings sanitizer/*",
+    "async counters heap matrices mbarrier print textures tracer",
+)
+
 
 class Toolchain:
     def __init__(self, processor: str) -> None:
@@ -34,8 +42,10 @@ class Toolchain:
     def runtime(self) -> ctypes.CDLL:
         includes = [word for folder in (headers.builtin(), *headers.c_library()) for word in ("-isystem", folder)]
         arguments = [*includes, *headers.c_library_macros(), f"-I{SOURCES}", "-x", "c++", "-"]
-        text = '#include "runtime.cpp"\n' + abi.assertions()
-        library = cache.entry(".so", (self._key, text), lambda path: self._build(arguments, text, path))
+        files = [[path for name in part.split() for path in sorted(SOURCES.glob(f"{name}.cpp"))] for part in _PARTS]
+        texts = ["".join(f'#include "{path}"\n' for path in part) for part in files]
+        texts[-1] += abi.assertions()
+        library = cache.entry(".so", (self._key, texts), lambda path: self._build(arguments, texts, path))
         ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
         return ctypes.CDLL(str(library), ctypes.RTLD_GLOBAL)
 
@@ -51,15 +61,19 @@ class Toolchain:
         """The library is unloaded when the result is dropped."""
         _ = self.runtime
         arguments: list[str | Path] = ["-include-pch", self.header(), "-Xclang", "-fno-validate-pch", "-x", "c++", "-"]
-        path = cache.entry(".so", (self._key, text), lambda path: self._build(arguments, text, path))
+        path = cache.entry(".so", (self._key, text), lambda path: self._build(arguments, [text], path))
         library = ctypes.CDLL(str(path))
         weakref.finalize(library, ctypes.CDLL(None).dlclose, ctypes.c_void_p(library._handle))
         return library
 
-    def _build(self, arguments: list[str | Path], text: str, library: Path) -> None:
-        compiled = library.with_suffix(".o")
+    def _build(self, arguments: list[str | Path], texts: list[str], library: Path) -> None:
+        objects = [library.with_suffix(f".{number}.o") for number in range(len(texts))]
         try:
-            clang.run([*self._flags, "-c", *arguments, "-o", compiled], text)
-            clang.link(["-shared", compiled], library)  # the loader finds what is undefined, so no C library is needed
+            with ThreadPoolExecutor(len(texts)) as threads:
+                commands = ([*self._flags, "-c", *arguments, "-o", each] for each in objects)
+                list(threads.map(clang.run, commands, texts))
+            # The loader finds what is undefined, so no C library is needed.
+            clang.link(["-shared", "-Bsymbolic-functions", *objects], library)
         finally:
-            compiled.unlink(missing_ok=True)
+            for each in objects:
+                each.unlink(missing_ok=True)

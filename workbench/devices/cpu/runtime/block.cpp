@@ -208,7 +208,8 @@ void BlockRunner::end_named_waits() {
 void BlockRunner::abandon(Warp& warp) {
     failed = true;
     if (warp.waiting_lanes) --started;
-    suspend(warp);
+    FiberContext nowhere;
+    switch_fiber(&nowhere, next());
     __builtin_unreachable();
 }
 

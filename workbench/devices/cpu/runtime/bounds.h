@@ -29,10 +29,10 @@ struct Planned {
 };
 
 // Looks the allocation up after all, and fails for the first of the accesses that may not happen.
-// It keeps all registers, so that a loop need not keep its values in memory for the sake of this call.
+// It keeps the general registers, so that a loop need not keep its values in memory for the sake of this call.
 template <Space space, int count>
-[[gnu::cold, clang::preserve_all]] OUT_OF_LINE char* locate_anywhere(Warp& warp, const Region& guess, char* guessed,
-                                                                     Mask active, const Planned (&plan)[count]) {
+[[gnu::cold, clang::preserve_most]] OUT_OF_LINE char* locate_anywhere(Warp& warp, const Region& guess, char* guessed,
+                                                                      Mask active, const Planned (&plan)[count]) {
     UniformAddress<space> uniform{guess.start + (guessed - guess.data), active};
     char* data = nullptr;
     for (auto [access, writing] : plan)
