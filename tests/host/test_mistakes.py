@@ -87,3 +87,12 @@ def test_what_is_missing_is_one_sentence(source, flags, message):
         wb.run(source, device="cpu", flags=flags)
     (error,) = raised.value.report.diagnostics
     assert message in error.message
+
+
+def test_an_optimised_program_still_has_the_line_of_a_launch_and_nvccs_host_math():
+    source = """template <int N> __global__ void k(int* x) { x[N] = 1; }
+    void start(int* x) { k<4><<<1, 1>>>(x); }
+    int main(int n, char**) { int* x; cudaMalloc(&x, 16); if (isfinite(1.f * n) && abs(-0.5 * n) > 0) start(x); }"""
+    with pytest.raises(wb.KernelError) as raised:
+        wb.run(source, device="cpu", flags=["-O2"])
+    assert [note.line for note in raised.value.report.diagnostics[0].notes if "launched" in note.message] == [2]

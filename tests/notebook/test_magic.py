@@ -184,7 +184,7 @@ def test_interrupt_stops_an_endless_kernel_and_keeps_the_variables(execute):
     text = execute("spin[1, 1](flag)", may_raise=True).text
     assert re.search("(?s)waiting.*KeyboardInterrupt.*unchanged", text)
     assert ".py" not in text
-    assert execute("print(*flag); flag[0] = 1; spin[1, 1](flag); print(flag[1])").text == "0 0\n7\n"
+    assert execute("print(*flag); flag[0] = 1; spin[1, 1](flag); print(flag[1])").text.split() == ["0", "0", "7"]
 
 
 def test_an_interrupt_during_the_timing_says_that_the_launch_has_happened(execute):

@@ -135,7 +135,9 @@ def _ring_rare_cells(axes: Axes, cells: Values, steps: Sequence[int], palette: V
     for level in np.unique(cells[cells > 0]):
         if len(places := np.argwhere(cells == level)) <= _MOST_RINGED:
             y, x = ((places + 0.5) * steps - 0.5).T
-            axes.scatter(x, y, s=110, facecolors="none", edgecolors=[palette[level]], linewidths=1.6, clip_on=False)
+            axes.scatter(
+                x, y, s=110, facecolors="none", edgecolors=tuple(palette[level]), linewidths=1.6, clip_on=False
+            )
 
 
 def _as_rows(values: Values) -> Values:

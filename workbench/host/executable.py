@@ -42,7 +42,8 @@ def build(units: Sequence[Unit], folder: Path, tell: Callable[[float], None], fo
     """Raises CompileError. `tell` hears how far the C++ library has got, if it must be built."""
     counter = itertools.count(1)
     numbers = [None if unit.is_host_only else next(counter) for unit in units]
-    with ThreadPoolExecutor(cores.available()) as threads:
+    with ThreadPoolExecutor(cores.available() + 1) as threads:
+        threads.submit(support)  # which the link would otherwise begin
         objects = list(threads.map(compile, units, numbers, (folder / f"{i}.o" for i in range(len(units)))))
     serving: list[str | Path] = ["--wrap=main", *shim("functions", "resident")] if for_calls else []
     return link([*objects, *serving], units, folder / "program", tell)
@@ -104,6 +105,7 @@ def _common(unit: Unit) -> list[str]:
         f"-O{unit.options.optimization or 0}",
         "-fno-pic",
         "-ffunction-sections",
+        "-fno-optimize-sibling-calls",  # a finding needs its caller's line
         *lenient,
         *filter(None, passed),
     ]

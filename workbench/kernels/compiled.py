@@ -1,6 +1,7 @@
 """A unit that has been checked and compiled for a device."""
 
 import functools
+import weakref
 from dataclasses import dataclass, replace
 
 from workbench import checks
@@ -10,6 +11,9 @@ from workbench.devices.protocol import Device
 from workbench.devices.wire import Binary
 from workbench.errors import CompileError
 from workbench.frontend.result import Parse
+from workbench.system import background
+
+_begun: weakref.WeakSet[Device] = weakref.WeakSet()
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,9 @@ class Compiled:
 
 def check(unit: Unit, device: Device) -> Compiled:
     """Checks a unit, and leaves the compiling until its binary is needed. Raises CompileError."""
+    if device.is_instrumented and device not in _begun:  # its first launch needs seconds of work, beside the parse's
+        _begun.add(device)
+        background.start(device.prepare, unit.runnable)
     parse, report, poisoned = checks.check(unit)
     _require_ok(report, unit)
     if unit.lang == "hip":

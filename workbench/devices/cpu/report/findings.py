@@ -46,7 +46,8 @@ _PLAIN_FAULTS = {
         "barrier-divergence",
         "has {t.thread}s of one {t.block} waiting at different barriers",
         "{who} waits here",
-        "move {t.barrier} out of the branch, so that all {t.thread}s of a {t.block} reach the same one",
+        "move {t.barrier} out of the branch, so that all {t.thread}s of a {t.block} reach the same one; "
+        "`-Wno-barrier-divergence` lets whole {t.warp}s meet at different ones, as a GPU does",
     ),
     Kind.WARP_DIVERGENCE: (
         "barrier-divergence",

@@ -62,8 +62,10 @@ __gpukernel_swap(unsigned short* cell, unsigned short expected, unsigned short v
 #include <assert.h>
 #include <float.h>
 #include <limits.h>
+#include <math.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -93,6 +95,12 @@ __gpukernel_swap(unsigned short* cell, unsigned short expected, unsigned short v
 #define __managed__ __device__ __attribute__((annotate("managed")))
 #else
 #define __managed__ __device__ __attribute__((annotate("managed"), section(".sbss")))
+#endif
+
+// A launch's stub stays a function, by which host/lines.py tells the kernel's line from the launch's.
+#if defined(GPUKERNEL_COMPILES) && !defined(__CUDA_ARCH__)
+#undef __global__
+#define __global__ __attribute__((global, noinline))
 #endif
 
 // Cache hints change no result, so the loads and stores that clang lacks are plain ones.
