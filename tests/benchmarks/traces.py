@@ -56,19 +56,21 @@ def memory(field, reset=False):
 def measure(kernel):
     a, b, c = np.random.default_rng(0).random((3, SIZE, SIZE), np.float32)
     small = kernel[1, (16, 16)].trace(a, b, c, 16)  # so that compiling is no part of what follows
-    _ = str(small.writes("c", 0)), small._repr_html_()
+    _ = str(small.writes("c", 0)), small.reads("a", 0), small._repr_html_()
     launch = kernel[(SIZE // 16, SIZE // 16), (16, 16)]
     before = memory("VmRSS", reset=True)
     trace, start = launch.trace(a, b, c, SIZE), time.perf_counter()
     (write,), found = timed(lambda: trace.writes("c", (-1, -1)))
     sentence, asked = str(write), time.perf_counter() - start
     grown = (memory("VmHWM") - before) / (3 * a.nbytes)
+    _, read = timed(lambda: trace.reads("a", (-1, -1)))
     _, sanitized = timed(lambda: launch.sanitize(a, b, c, SIZE))
     scenes = trace._scenes_of(0, 0)
     places = np.random.default_rng(0).integers(len(scenes), size=50).tolist()
     redraws = [timed(lambda place=place: steps.as_html(scenes, place))[1] for place in [len(scenes) - 1, *places]][1:]
     print(f"{kernel.name}: {sentence}")
     print(f"  the writer: {found / sanitized:.2f} of a sanitized launch; with its sources: {asked / sanitized:.2f}")
+    print(f"  the readers of an element: {read / sanitized:.2f}")
     print(f"  memory: {grown:.1f} times the arrays")
     print(f"  a step of {len(scenes):,}: median {1e3 * np.median(redraws):.0f} ms, at most {1e3 * max(redraws):.0f} ms")
 

@@ -251,3 +251,20 @@ def test_an_argument_that_a_launcher_copies_stands_for_its_copy():
     trace = module.solve.trace(np.int32([[1, 2], [3, 4]]), np.zeros((2, 2), np.int32))
     assert names(trace.writes("y", (1, 0))[0].sources) == ["x[1, 0]"]
     assert trace.writes("to", 3)[0].value == 8
+
+
+def test_a_late_block_is_traced_on_what_the_earlier_ones_have_left():
+    source = """__global__ void chain(int* x) {
+        __shared__ int last;
+        if (threadIdx.x == 0) last = x[blockIdx.x];
+        __syncthreads();
+        if (threadIdx.x == 1) x[blockIdx.x + 1] = last + 1;
+    }"""
+    trace = wb.build(source, device="cpu").chain[100, 2].trace(np.zeros(101, np.int32))
+    (write,) = trace.writes("x", 100)
+    assert [(each.element, each.value) for each in (write, *write.sources, *write.inputs)] == [
+        ("x[100]", 100),
+        ("last", 99),
+        ("x[99]", 99),
+    ]
+    assert trace.writes("last", block=99)[0].sources[0].element == "x[99]"

@@ -12,14 +12,14 @@ from workbench.devices.wire import Triple
 from workbench.errors import TraceError
 from workbench.trace.arrays import TracedArray, spelled
 from workbench.trace.launch import TOO_LONG, TracedLaunch
-from workbench.trace.records import WARP, WRITES, Record, Records, as_booleans, is_local, lanes_of
+from workbench.trace.records import WARP, WRITES, Record, Records, as_booleans, lanes_of
 from workbench.trace.sources import Read
 
 _NAMED, _SHOWN = 4, 12
 
 
 class _Moment(NamedTuple):
-    """What finds an access again in another run."""
+    """What finds a write again in another run."""
 
     launch: TracedLaunch
     time: int
@@ -64,6 +64,8 @@ class Access:
         if not self.is_write:
             return (), ()
         launch, _, block, thread, _ = self._moment
+        if any(each.is_shared for each in launch.arrays.values()):
+            launch.recording(block, launch.all_warps)  # which `inputs` will need, and which serves here too
         records, sources = launch.recording(block, 1 << thread // WARP)
         return tuple(_of_reads(launch, records, reads) for reads in sources.of(*self._found_in(records)))
 
@@ -93,8 +95,11 @@ class Access:
         rows = np.flatnonzero((records.table["time"] == time) & records.accesses(WRITES))
         lane = thread % WARP
         for row, record in records.each(rows):
-            if record.warp == thread // WARP and not is_local(start := records.address(record, lane)):
-                return Read(row, lane, addresses.start - start, len(addresses))
+            if (
+                record.warp == thread // WARP
+                and 0 <= (offset := addresses.start - records.address(record, lane)) < record.size
+            ):
+                return Read(row, lane, offset, len(addresses))
         raise TraceError(f"what comes before this write is {TOO_LONG}; trace a smaller launch")
 
     @property
@@ -162,12 +167,13 @@ class _SharedWrites:
 
 
 def _of_reads(launch: TracedLaunch, records: Records, reads: Iterable[Read]) -> tuple[Access, ...]:
-    found: list[Access] = []
+    found: dict[object, Access] = {}
     for row, lane, offset, size in reads:
         start = records.address(record := records[row], lane) + offset
         if array := launch.array_at(start):
-            found += within(launch, records, record, lane, array, range(start, start + size), is_write=False)
-    return tuple({(each._moment.time, each._moment.thread, each.element): each for each in found}.values())
+            accesses = within(launch, records, record, lane, array, range(start, start + size), is_write=False)
+            found |= {(row, lane, each.element): each for each in accesses}
+    return tuple(found.values())
 
 
 def within(

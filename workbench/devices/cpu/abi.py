@@ -236,7 +236,7 @@ class Watch(ctypes.Structure):
         ("verbs", ctypes.c_uint8),
         ("unit", c_uint32),
         *((name, c_void_p) for name in ("counts", "last", "records", "payload")),
-        *((name, c_uint64) for name in ("capacity", "record_count", "payload_size", "time")),
+        *((name, c_uint64) for name in ("capacity", "record_count", "payload_size")),
         ("is_cut", c_bool),
     )
 

@@ -22,6 +22,7 @@ from workbench.errors import LaunchError
 from workbench.system import cores
 
 _DEFAULT_STREAMS = (0, 1, 2)  # the null handle, cudaStreamLegacy and cudaStreamPerThread
+_WORTH_A_TRANSLATION = 64  # blocks before a watched one, which then run as quicker code
 
 
 def is_of_a_library(symbol: str) -> bool:
@@ -174,10 +175,18 @@ class Context:
 
     def watch(self, call: KernelCall, watch: Watch) -> Outcome:
         """Runs blocks in order on one core, as far as the watch needs."""
-        launch = self.prepare(call, Variant.STEPPED if watch.steps else Variant.TRACED)
+        if watch.block is None:  # so it is of global memory
+            launch = self.prepare(call, Variant.READS if watch.verb == "read" else Variant.WRITES)
+        else:
+            launch = self.prepare(call, Variant.STEPPED if watch.steps else Variant.TRACED)
         watching, outcome = Watching(launch, watch), Outcome()
-        if watch.addresses or watch.warps:
-            outcome = launch.run(None if watch.block is None else range(watch.block + 1), printing=False)
+        blocks = range(call.geometry.blocks if watch.block is None else watch.block + 1)
+        if watch.block and watch.block >= _WORTH_A_TRANSLATION and launch.is_order_free:
+            earlier, blocks = self.prepare(call, Variant.WRITES), blocks[-1:]
+            earlier.state.watch = launch.state.watch
+            outcome = earlier.run(range(watch.block), printing=False)
+        if (watch.addresses or watch.warps) and not outcome.fault:
+            outcome = launch.run(blocks, printing=False)
         if launch.children:
             raise LaunchError("a kernel that launches others cannot be traced")
         return Outcome(fault=outcome.fault, log=watching.log())
@@ -185,7 +194,7 @@ class Context:
     def prepare(self, call: KernelCall, variant: Variant, copies: Sequence[Region] = ()) -> NativeLaunch:
         """Lays out a launch of one translation of the kernel, which can then be run many times."""
         module = call.module
-        rows = ramps.rows_of(call.geometry.block) if variant is Variant.PLAIN else 0
+        rows = ramps.rows_of(call.geometry.block) if variant in (Variant.PLAIN, Variant.WRITES, Variant.READS) else 0
         kernel = loading.load(self._processor, module.binary, call.symbol, variant, module.first_slot, rows)
         assert len(kernel.layout.globals) <= module.slot_count
         regions = [_named(region, call.names) for region in copies or self.regions.values()]

@@ -33,6 +33,8 @@ _OBSERVERS = {
     Variant.TRAFFIC: abi.Observers.COUNTERS,
     Variant.BRANCHES: abi.Observers.COUNTERS,
     Variant.TRACED: abi.Observers.TRACER,
+    Variant.WRITES: abi.Observers.TRACER,
+    Variant.READS: abi.Observers.TRACER,
     Variant.STEPPED: abi.Observers.TRACER,
 }
 

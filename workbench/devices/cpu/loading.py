@@ -19,6 +19,8 @@ from workbench.toolchain import clang, mangling
 
 _log = logging.getLogger(__name__)
 
+_LITERAL = (Variant.SANITIZED, Variant.TRACED, Variant.WRITES, Variant.READS)
+
 toolchain = functools.cache(Toolchain)
 parsed = functools.lru_cache(maxsize=8)(ptx.parse)
 _optimized = functools.lru_cache(maxsize=4)(clang.Intermediate.optimized_ptx)
@@ -34,7 +36,7 @@ def _ptx_for(variant: Variant, binary: Binary) -> str:
         return binary.intermediate.branch_counting_ptx()
     if variant is Variant.STEPPED and binary.intermediate:
         return binary.intermediate.stepping_ptx()
-    return binary.ptx if variant in (Variant.SANITIZED, Variant.TRACED) else optimized_ptx(binary)
+    return binary.ptx if variant in _LITERAL else optimized_ptx(binary)
 
 
 def load(processor: str, binary: Binary, symbol: str, variant: Variant, first_slot: int, rows: int) -> NativeKernel:

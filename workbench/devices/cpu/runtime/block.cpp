@@ -104,7 +104,7 @@ void BlockRunner::run_warps(FiberContext*, FiberContext* own) {
     while (self.started < self.warp_count) {
         Warp& warp = self.warps[self.started++];
         warp.stack_limit = limit;
-        warp.local_size = warp.array_count = warp.length = warp.loads = 0;
+        warp.local_size = warp.array_count = warp.length = warp.loads = warp.writes[0] = warp.writes[1] = 0;
         warp.at_barrier.absent = warp.at_exchange.absent = 0;
         if (warp.copies) drop_copies(warp);
         self.launch->kernel(warp, warp.waiting_lanes ?: warp.lanes, self.launch->parameters);

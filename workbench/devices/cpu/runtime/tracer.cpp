@@ -16,7 +16,7 @@ TraceRecord& add_record(Warp& warp, Mask active, Happening kind, u32 number, u64
     Watch& watch = watch_of(warp);
     if (!has_room(watch, payload_bytes)) fail(warp, warp.lanes, Kind::trap, NO_SITE);
     TraceRecord& record = watch.records[watch.record_count++];
-    record = {watch.time, warp.core->block, 0, 0, number, active, u32(watch.payload_size), kind, 0, u8(warp.number)};
+    record = {0, warp.core->block, 0, 0, number, active, u32(watch.payload_size), kind, 0, u8(warp.number)};
     watch.payload_size += payload_bytes;
     return record;
 }
@@ -59,6 +59,7 @@ void record_access(Warp& warp, Mask lanes, const u64* addresses, const AccessEve
     TraceRecord& record = add_record(warp, lanes, Happening::access, event.access.site,
                                      list_bytes + value_bytes * (event.update ? 2 : 1));
     record.address = addresses[first] - s64(stride) * first;
+    record.time = warp.writes[addresses[first] < LOCAL_WINDOW];
     record.stride = stride;
     record.flags = event.flags;
     record.size = size;
@@ -98,7 +99,7 @@ void trace_access(Warp& warp, Mask active, Lanes<u64> at, const AccessEvent& eve
     Watch& watch = watch_of(warp);
     u32 size = event.access.size;
     bool is_own = is_local(at[first_lane(active)]);
-    watch.time += !is_own;
+    warp.writes[at[first_lane(active)] < LOCAL_WINDOW] += !is_own && event.flags & WRITES;
     if (is_recorded) {
         if (is_own && !(event.flags & WRITES) && !watch.wants_local_reads) return;
     } else {
@@ -126,7 +127,7 @@ void Tracer::block_starts(Core& core) {
 void Tracer::barrier_opens(Core& core, Site) {
     Watch& watch = *core.launch->watch;
     if (core.recorded_warps && has_room(watch, 0))
-        watch.records[watch.record_count++] = {watch.time, core.block, .kind = Happening::barrier};
+        watch.records[watch.record_count++] = {0, core.block, .kind = Happening::barrier};
 }
 
 void Tracer::access(Warp& warp, const AddressGroup& group, const AccessEvent& event) {

@@ -18,7 +18,7 @@ enum class Happening : u8 {
 // The payload of an access has the lanes' addresses if it `lists_addresses`, then their values, and for an atomic
 // then the values that it found.
 struct TraceRecord {
-    u64 time; // how many accesses to global and shared memory the launch had made
+    u64 time; // of a write: how many its warp has made to the same kind of memory, shared or global
     u64 block;
     u64 address; // lane 0's, whether or not that is active
     s32 stride;  // from one lane's address to the next
@@ -46,7 +46,7 @@ struct Watch {
     char* payload;
     u64 capacity; // in bytes, of the two together
 
-    u64 record_count, payload_size, time;
+    u64 record_count, payload_size;
     bool is_cut; // then the launch was ended when they were full
 };
 

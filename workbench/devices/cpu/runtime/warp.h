@@ -66,6 +66,7 @@ struct Warp {
     Mask at_branch[MOST_BRANCHES]; // when counting: the lanes that have come to a condition
     u64 length;                    // when counting: the instructions that it has run,
     u32 loads;                     // and its loads from global memory
+    u64 writes[2];                 // when tracing: to global memory, and to shared memory
 };
 
 // Ends the warp. The block's others go on until they have to wait, so that all faulting threads are counted.

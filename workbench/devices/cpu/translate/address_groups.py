@@ -1,5 +1,6 @@
 """Groups a function's accesses by their base, so that a warp's addresses are examined once for each group."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -36,8 +37,10 @@ class AddressGroup:
         return [line.step.access for line in self.lines if line.step.access]
 
 
-def groups_of(blocks: list[BasicBlock], lanes: Divergence, ramps: Ramps) -> dict[tuple[BasicBlock, int], AddressGroup]:
-    """The address group of each load and store, by block and line."""
+def groups_of(
+    blocks: list[BasicBlock], lanes: Divergence, ramps: Ramps, is_observed: Callable[[Access], bool]
+) -> dict[tuple[BasicBlock, int], AddressGroup]:
+    """The address group of each load and store that is not observed, by block and line."""
     groups: dict[tuple[BasicBlock, int], AddressGroup] = {}
     scalars: list[AddressGroup] = []
     even: list[AddressGroup] = []
@@ -46,7 +49,7 @@ def groups_of(blocks: list[BasicBlock], lanes: Divergence, ramps: Ramps) -> dict
         subscripts: dict[ptx.Operand, Subscript] = {}
         for index, line in enumerate(block.lines):
             access = line.step.access
-            if access and not access.is_update:
+            if access and not (access.is_update or is_observed(access)):
                 base = access.address.base
                 is_scalar = not any(word in ("v2", "v4", "v8") for word in line.instruction.modifiers)
                 shape = (access.space, access.size, is_scalar, access.address.offset % access.size)

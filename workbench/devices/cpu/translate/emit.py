@@ -19,7 +19,7 @@ from workbench.devices.cpu.translate.provenance import Provenance
 from workbench.devices.cpu.translate.ramps import Ramps
 from workbench.devices.cpu.translate.registers import Registers
 from workbench.devices.cpu.translate.segments import Segments, move_of
-from workbench.devices.cpu.translate.steps import FunctionContext
+from workbench.devices.cpu.translate.steps import Access, FunctionContext
 from workbench.devices.cpu.translate.taints import CLEAN, Taints
 from workbench.devices.watching import Move
 
@@ -41,8 +41,18 @@ class Variant(enum.Enum):
     """The code as it is written, to count its branches."""
     TRACED = enum.auto()
     """The code as it is written, with its accesses and the segments through which values pass."""
+    WRITES = enum.auto()
+    """The code as it is written, with only its writes to global memory. It is several times as quick."""
+    READS = enum.auto()
+    """The same with only its reads of global memory."""
     STEPPED = enum.auto()
     """The code as it is written, with its accesses, lines and variables."""
+
+
+def _is_observed(access: Access, variant: Variant) -> bool:
+    if variant in (Variant.WRITES, Variant.READS):
+        return AccessFlags[variant.name] in access.flags and access.space in ("global", "generic")
+    return variant in (Variant.SANITIZED, Variant.TRACED, Variant.STEPPED)
 
 
 def translate(
@@ -82,7 +92,6 @@ class _FunctionWriter:
         self._context, self._sites, self._variant = context, sites, variant
         self._instruction_counts = instruction_counts
         self._is_sanitized = variant is Variant.SANITIZED
-        self._is_observed = variant in (Variant.SANITIZED, Variant.TRACED, Variant.STEPPED)
         self._segments = segments if variant is Variant.TRACED else None
         self._in_library = not context.function.is_kernel and not any(
             map(sites.is_users, context.function.instructions)
@@ -105,7 +114,7 @@ class _FunctionWriter:
             intent.mark(self._blocks)
             sites.note_loop(line.instruction for block in self._blocks if block.depth for line in block.lines)
         self._copies = {each.locations for each in context.function.instructions if each.name == "check.copy"}
-        self._groups = {} if self._is_observed else groups_of(self._blocks, self._lanes, ramps)
+        self._groups = groups_of(self._blocks, self._lanes, ramps, lambda access: _is_observed(access, variant))
         has_guesses = variant is Variant.PLAIN and not self._in_library
         self._locator = Locator(self._registers, Provenance(context, self._blocks) if has_guesses else None, self._site)
         self._skipped: set[int] = set()

@@ -20,7 +20,8 @@ def _check(form: Form) -> Step:
     if form.flag("index") and form.take(("read", "write")):
         return Step(inputs, effect="check_index(w, m, $site, $0, $1[0]);")
     if operation := form.take(OPERATORS):
-        return Step(inputs, effect=f"check_arithmetic<Operation::{operation}>(w, m, $site, $0, $1);")
+        effect = f"check_arithmetic<Operation::{operation}>(w, m, $site, $0, $1);"
+        return Step(inputs, effect=effect) if form.context.has_taints else Step()  # only the sanitizer hears of it
     raise Unsupported
 
 
