@@ -111,7 +111,10 @@ class _Path:
     def _run(self, row: int, segment: Record, own: Own) -> None:
         for position, move in enumerate(self._records.log.segments[segment.number]):
             registers = self._frames[-1].registers
-            inputs = [registers.get(name) for name in move.inputs]
+            inputs = list(map(registers.get, move.inputs))
+            if move.kind == "compute" and len(move.outputs) == 1:  # nearly all are, and most of those make an index
+                registers[move.outputs[0]] = _computed(inputs) if any(inputs) else None
+                continue
             if move.kind == "compute":
                 outputs = [_computed(inputs)] * len(move.outputs)
             elif move.kind == "copy":

@@ -95,6 +95,14 @@ void count_access(Warp& warp, Mask lanes, const u64* addresses, u32 size) {
     }
 }
 
+// Rules most accesses out by their lowest and highest offset.
+INLINE bool is_elsewhere(const Watch& watch, const AddressGroup& group, Access access) {
+    if (group.pattern < Pattern::spread) return false;
+    u64 origin = group.region->start + (group.data - group.region->data) + access.offset;
+    return origin + __builtin_reduce_min(group.offsets) >= watch.end ||
+           origin + __builtin_reduce_max(group.offsets) + access.size <= watch.start;
+}
+
 void trace_access(Warp& warp, Mask active, Lanes<u64> at, const AccessEvent& event, bool is_recorded) {
     Watch& watch = watch_of(warp);
     u32 size = event.access.size;
@@ -131,6 +139,7 @@ void Tracer::barrier_opens(Core& core, Site) {
 }
 
 void Tracer::access(Warp& warp, const AddressGroup& group, const AccessEvent& event) {
+    if (!is_recorded(warp) && !(event.flags & WRITES) && is_elsewhere(watch_of(warp), group, event.access)) return;
     trace_access(warp, group.active, group.addresses + (group.bias + event.access.offset), event, is_recorded(warp));
 }
 
