@@ -14,7 +14,7 @@ import numpy as np
 
 from tests.benchmarks._cases import SOURCE, cases
 
-ROUNDS = int(os.environ.get("R", 3))
+ROUNDS = 3
 
 
 def set_up(cores, checkout):

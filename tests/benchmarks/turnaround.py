@@ -83,7 +83,7 @@ def main(folder):
             execute(cell)
         rows = [
             ("check", seconds(lambda: execute("%%gpukernel --check-only" + edited())), compiling, 8),
-            ("edit to result", seconds(lambda: execute(LAUNCH + edited())), building, 3),
+            ("edit to result", seconds(lambda: execute(LAUNCH + edited())), building, 5),
             ("the same, OpenCL", seconds(lambda: execute(f"{LAUNCH}\n{as_opencl(edited())}")), building, 3),
             ("a whole program", seconds(lambda: execute(RUN + INCLUDES + edited() + PROGRAM)), program, 2),
             ("unchanged cell", seconds(lambda: execute(unchanged)), building, 30),

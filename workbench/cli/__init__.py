@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -118,6 +119,8 @@ def _lab(chosen: argparse.Namespace, rest: list[str]) -> int:
     if os.environ.get("PYTHONSTARTUP", startup) != startup:
         os.environ["GPUKERNEL_OWN_STARTUP"] = os.environ["PYTHONSTARTUP"]
     os.environ["PYTHONSTARTUP"] = startup
+    warming_up = [sys.executable, "-P", "-c", "from workbench import api; api.prepare()"]
+    subprocess.Popen(warming_up, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)  # a cell meets any failure again
     os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", *settings, *rest])
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Generic, Protocol, TypeVar
 
 from workbench.core.diagnostics import Diagnostic, Report, lets_warps_meet
+from workbench.core.progress import Progress
 from workbench.core.unit import Unit
 from workbench.devices.arena import Arena, write_back
 from workbench.devices.printed import Printed
@@ -64,7 +65,9 @@ class Stage(Generic[Child]):
     def compiling(self, call: Callable[[Child], Result]) -> Result:
         """Makes a call that compiles. If the child crashes or runs out of time, raises CompileError."""
         try:
-            return call(self.worker.remote(COMPILE_DEADLINE))
+            with Progress("compiling") as progress:
+                is_awaited = threading.current_thread() is threading.main_thread()
+                return call(self.worker.remote(COMPILE_DEADLINE, lambda: progress.update(None) if is_awaited else None))
         except TimedOut:
             message = f"the compiler was stopped after {COMPILE_DEADLINE:g} seconds"
         except Died as cause:

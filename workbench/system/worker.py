@@ -99,7 +99,7 @@ class Worker(Generic[Served]):
         def call(method: str, arguments: tuple[object, ...], keywords: dict[str, object]) -> Any:
             level = logging.getLogger("workbench").getEffectiveLevel()
             request = Call(self._target, self._settings, method, arguments, keywords, level)
-            with self._lock:
+            with self._turn(tick):
                 if self._child is None or self._child.process.poll() is not None:
                     self.stop()
                     self._child = _Child(self._inherited, self._environment)
@@ -117,6 +117,17 @@ class Worker(Generic[Served]):
             return value
 
         return cast(Served, _Proxy(call))
+
+    @contextmanager
+    def _turn(self, tick: Callable[[], None]) -> Iterator[None]:
+        """Waits for another thread's call to end."""
+        lock = self._lock
+        while not lock.acquire(timeout=_TICK_SECONDS):
+            tick()
+        try:
+            yield
+        finally:
+            lock.release()
 
     def interrupt(self) -> None:
         """Makes the call that another thread has under way raise `Died`."""
