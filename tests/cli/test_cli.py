@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import subprocess
 
 import pytest
 
@@ -81,6 +82,7 @@ def test_info_and_explain(run):
 def test_lab_never_overwrites_a_learners_edits(run, tmp_path, monkeypatch):
     commands = []
     monkeypatch.setattr(os, "execv", lambda program, words: commands.append(words))
+    monkeypatch.setattr(subprocess, "Popen", lambda *_, **__: None)
     run("lab", "--port=9")
     assert "--port=9" in commands[0]
     first = min((tmp_path / "gpukernel-notebooks").glob("*.ipynb"))

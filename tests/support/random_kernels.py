@@ -244,9 +244,11 @@ class RandomKernel:
         # Whole warps may leave early, since a barrier does not wait for them; a shuffle would.
         body = writer.function(depth, BLOCK, "__forceinline__", returns=WARP)
         self.threads, self.shape = writer.threads, (writer.width, writer.threads // writer.width)
-        self.name, self._lanes_meet = f"seed{seed}::fuzzed", lanes_meet
+        self.name, self._lanes_meet = f"number{seed}::fuzzed", lanes_meet
         kernel = KERNEL.replace("BODY", body).replace("START", STARTS[lanes_meet])
-        self.source = f"namespace seed{seed} {{" + "\n".join(helper.cuda for helper in writer.helpers) + kernel + "}\n"
+        self.source = (
+            f"namespace number{seed} {{" + "\n".join(helper.cuda for helper in writer.helpers) + kernel + "}\n"
+        )
         """It follows the `PRELUDE`."""
         namespace = {"M": 0xFFFFFFFF, "walk": walk}
         exec("\n".join(helper.python for helper in writer.helpers), namespace)

@@ -264,6 +264,7 @@ class LaunchState(ctypes.Structure):
         ("first_block", c_uint64),
         ("end_block", c_uint64),
         ("lets_warps_meet", c_bool),
+        ("is_order_free", c_bool),
         ("is_speculative", c_bool),
         ("counting", Counting),
         ("heap", ctypes.POINTER(Heap)),

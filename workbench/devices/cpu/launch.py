@@ -161,6 +161,7 @@ class NativeLaunch:
             progress=ctypes.pointer(ctypes.c_uint64.from_address(progress)),
             observers=kernel.observers | (abi.Observers.FOOTPRINTS if has_footprint else 0),
             lets_warps_meet=lets_warps_meet,
+            is_order_free=self.is_order_free,
         )
 
     @cached_property

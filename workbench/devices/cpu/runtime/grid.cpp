@@ -14,6 +14,8 @@ namespace {
 // After a fault, blocks that wait may be waiting for the one that faulted. They are resumed only this often.
 constexpr u32 ROUNDS_AFTER_A_FAULT = 256;
 
+constexpr u64 PROGRESS_STEPS = 256;
+
 LaunchState* current;
 u64 next_block;
 u32 runners;
@@ -73,15 +75,22 @@ private:
         report_progress();
         u64 end = minimum(block_count(launch), waiting.size || has_faulted(launch) ? ~0ul : launch.end_block);
         if (is_in_order(launch) && !waiting.size && (launch.is_out_of_work || is_down_to_kept_work())) return false;
-        u64 batch = is_in_order(launch) ? 1 : minimum<u64>((end - launch.first_block) / (launch.cores * 64) + 1, 256);
         u64 first = __atomic_load_n(&next_block, __ATOMIC_RELAXED), last;
         do {
             if (first >= end) return false;
-            last = minimum(first + batch, end);
+            last = first + batch_size(end - first);
         } while (!__atomic_compare_exchange_n(&next_block, &first, last, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
         block = first;
         batch_end = last;
         return true;
+    }
+
+    // Cores that work far apart share no cache lines, and batches that shrink let them end together. But blocks that
+    // may wait for their neighbours must stay close.
+    u64 batch_size(u64 remaining) const {
+        if (is_in_order(launch)) return 1;
+        u64 far_apart = remaining / (launch.cores * 4) + 1;
+        return launch.is_order_free ? far_apart : minimum<u64>(far_apart / 16 + 1, 256);
     }
 
     bool is_down_to_kept_work() const { return launch.work_left < launch.work_kept && !has_faulted(launch); }
@@ -91,6 +100,7 @@ private:
         exhausted = is_given_up(launch) || (block == batch_end && !take_batch()) ||
                     (has_faulted(launch) && nth_block(launch, block) > last_counted_block(launch));
         if (exhausted) return false;
+        if (finished > block_count(launch) / PROGRESS_STEPS) report_progress();
         if (!idle.size) idle.add(&BlockRunner::create(core))->begin(launch);
         if (idle.last()->start(nth_block(launch, block++)))
             ++finished;

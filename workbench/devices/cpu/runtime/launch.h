@@ -160,6 +160,7 @@ struct LaunchState {
     u64 first_block;      // the earlier ones have run already
     u64 end_block;        // this one and later ones begin only while an earlier one waits for them
     bool lets_warps_meet; // whole warps at different barriers meet, as on the hardware
+    bool is_order_free;   // no block depends on another
     bool is_speculative;  // the sanitizer uses all cores; see sanitizer/speculation.h
     Counting counting;
     Heap* heap;          // null until a kernel allocates
