@@ -1,6 +1,7 @@
 """The ways from a source to a module, also those that no option offers."""
 
 import functools
+import platform
 
 import pytest
 
@@ -24,7 +25,9 @@ class CpuWithNvrtc(CpuDevice):
 
 @functools.cache
 def _device(route):
-    return CpuWithNvrtc() if route == "nvrtc" else CpuDevice("x86-64-v3")
+    return (
+        CpuWithNvrtc() if route == "nvrtc" else CpuDevice("x86-64-v3" if platform.machine() == "x86_64" else "armv8-a")
+    )
 
 
 def build_on(device, source, flags=()):

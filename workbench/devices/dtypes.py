@@ -11,8 +11,10 @@ from workbench.errors import ArgumentError, unknown
 
 DType = np.dtype[Any]
 
-_STORED_AS = {"char": "int8", "bfloat16": "uint16"}  # NumPy has neither
-_ALSO_TAKEN = {"char": ("int8", "uint8")}
+_STORED_AS = {"char": "int8", "uchar": "uint8", "bfloat16": "uint16"}  # NumPy has none of them
+_ALSO_TAKEN = {"char": ("int8", "uint8"), "uchar": ("uint8",)}
+CHARACTERS = ("char", "uchar")
+"""The scalars that take text."""
 _PAIRS = {"float32": "complex64", "float64": "complex128"}
 
 
@@ -71,7 +73,9 @@ def mismatch(element: CType, array: Array) -> str | None:
     if scalar is None:
         return f"{described(array)}; make an array of records with `kernel.dtype(name)`"
     as_pairs = element.kind != "scalar" and array.type == _PAIRS.get(scalar)
-    if not (as_pairs or array.type in _ALSO_TAKEN.get(scalar, (scalar,)) or (scalar == "char" and dtype.kind == "S")):
+    if not (
+        as_pairs or array.type in _ALSO_TAKEN.get(scalar, (scalar,)) or (scalar in CHARACTERS and dtype.kind == "S")
+    ):
         wanted = _ALSO_TAKEN.get(scalar, (scalar,))[0]
         fix = f".to(torch.{wanted})" if array.is_tensor or wanted == "bfloat16" else f".astype(np.{wanted})"
         if wanted == "bfloat16" and not array.is_tensor:

@@ -13,7 +13,7 @@ from workbench.devices.cpu import native
 from workbench.errors import CompileError
 from workbench.host import missing
 from workbench.host.cudart import api, host_buffers
-from workbench.system import cache, cores
+from workbench.system import cache, cores, processor
 from workbench.toolchain import clang, dialects, headers, libcxx, messages, standard_library
 
 HOST = Path(__file__).parent / "shim"
@@ -84,7 +84,7 @@ def is_provided(library: str) -> bool:
 def link_with_c_library(arguments: Sequence[str | Path], executable: Path) -> None:
     """The objects must include shim/start.cpp's. Raises `clang.Failed`."""
     system = [path for name in _SYSTEM if (path := _system_folder() / name).exists()]
-    loader = ["--dynamic-linker", "/lib64/ld-linux-x86-64.so.2", "--undefined=__dso_handle", "--eh-frame-hdr"]
+    loader = ["--dynamic-linker", processor.CURRENT.loader, "--undefined=__dso_handle", "--eh-frame-hdr"]
     clang.link([*loader, *arguments, *system], executable)
 
 
@@ -107,6 +107,7 @@ def _common(unit: Unit) -> list[str]:
         "-ffunction-sections",
         "-fno-optimize-sibling-calls",  # a finding needs its caller's line
         *lenient,
+        *processor.CURRENT.host_flags,
         *filter(None, passed),
     ]
 
@@ -145,7 +146,7 @@ def support() -> list[Path]:
 def shim(*names: str, extra: Sequence[str] = ()) -> list[Path]:
     """The objects of some files in shim/."""
     folders = (headers.builtin(), *headers.c_library(), *headers.cuda(), native.SOURCES)
-    arguments = ["-c", "-O1", "-std=c++17", "-target", "x86_64-linux-gnu", "-fno-pic", "-nostdinc", "-fno-exceptions"]
+    arguments = ["-c", "-O1", "-std=c++17", *processor.TARGET, "-fno-pic", "-nostdinc", "-fno-exceptions"]
     arguments += [*headers.c_library_macros(), *(word for folder in folders for word in ("-isystem", str(folder)))]
     arguments += ["-DFORWARDED=" + " ".join(f"FORWARD({name})" for name in api.FORWARDED), *extra]
     key = cache.digest((clang.identity(), arguments, _host_sources()))

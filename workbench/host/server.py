@@ -99,8 +99,7 @@ class Server:
 
     def crash(self, number: int, stderr_tail: str) -> Diagnostic:
         """The explanation of a signal that ended the program. `stderr_tail` is the end of its standard error."""
-        (_, address, *registers), stack = self._crash or ((0,) * WORDS, ())
-        stack_pointer, instruction = registers[15:17]
+        (_, address, stack_pointer, instruction, *registers), stack = self._crash or ((0,) * WORDS, ())
         what, advice = _SIGNALS.get(signal.Signals(number), f"was ended by {signal.Signals(number).name}"), None
         if number == signal.SIGABRT:
             causes = (

@@ -152,7 +152,7 @@ class _Slot(NamedTuple):
 
     def _integer(self, value: object) -> bytes:
         scalar, bits = self.type.scalar, 8 * self.type.size
-        if scalar == "char" and isinstance(value, str | bytes) and len(value) == 1:
+        if scalar in dtypes.CHARACTERS and isinstance(value, str | bytes) and len(value) == 1:
             value = ord(value)
         number = self._number(value)
         if not isinstance(number, numbers.Integral) and not (math.isfinite(number) and number == math.floor(number)):
@@ -188,7 +188,7 @@ class _Slot(NamedTuple):
     def _elements(self, value: Any) -> None:
         element, count = self.type.element, self.type.count
         assert element
-        if element.scalar == "char" and isinstance(value, str | bytes):
+        if element.scalar in dtypes.CHARACTERS and isinstance(value, str | bytes):
             value = list((value.encode() if isinstance(value, str) else value).ljust(count, b"\0"))
         elif (array := as_array(value)) and array.data.nbytes == self.type.size and not dtypes.mismatch(element, array):
             return self._put(array.on_host().tobytes())

@@ -12,7 +12,7 @@ from workbench.devices.sampling import StoppingRule
 from workbench.devices.wire import Outcome
 from workbench.errors import ArgumentError
 from workbench.measure.timing import Timing
-from workbench.system import cores
+from workbench.system import processor
 
 _SHORTEST_SAMPLE = 1e-4  # quicker calls are timed in batches
 
@@ -40,7 +40,7 @@ def bench(
         batch *= 1 + (seconds < _SHORTEST_SAMPLE)
         return Outcome((seconds / calls,))
 
-    device, hardware = "cpu", cores.processor_name()
+    device, hardware = "cpu", processor.name()
     if array and array.gpu is not None:
         device, hardware = f"cuda:{array.gpu}", nvidia.survey().gpus[array.gpu].name
     name = getattr(function, "__name__", "call").strip("<>")

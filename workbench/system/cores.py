@@ -36,14 +36,3 @@ def _read(path: Path) -> str:
         return path.read_text()
     except OSError:
         return ""
-
-
-def processor_name() -> str:
-    return processor_facts().get("model name", "an unknown processor")
-
-
-def processor_facts() -> dict[str, str]:
-    """The facts that decide what code `-march=native` produces."""
-    pairs = (line.partition(":") for line in _read(Path("/proc/cpuinfo")).partition("\n\n")[0].splitlines())
-    wanted = ("vendor_id", "cpu family", "model", "model name", "flags")
-    return {key.strip(): value.strip() for key, _, value in pairs if key.strip() in wanted}

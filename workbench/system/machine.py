@@ -1,28 +1,30 @@
-"""Which platform this is, and how much memory it has."""
+"""How much memory this machine has, and how much address space."""
 
+import ctypes
+import mmap
 import os
-import platform
 import resource
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-from workbench.errors import WorkbenchError
-
 MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 _ADDRESS_LIMIT = resource.getrlimit(resource.RLIMIT_AS)[0]
-ADDRESS_SPACE = 1 << 47 if _ADDRESS_LIMIT == resource.RLIM_INFINITY else _ADDRESS_LIMIT
+
+
+def _has_wide_addresses() -> bool:
+    """Whether a process has 47 bits of address. Linux is built with only 39 for some small Arm boards."""
+    library, wanted = ctypes.CDLL(None), ctypes.c_void_p(1 << 46)
+    library.mmap.restype = ctypes.c_void_p
+    found = library.mmap(wanted, ctypes.c_size_t(1), 0, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, ctypes.c_long(0))
+    library.munmap(ctypes.c_void_p(found), ctypes.c_size_t(1))
+    return bool(found >= 1 << 46)
+
+
+HAS_WIDE_ADDRESSES = _has_wide_addresses()
+ADDRESS_SPACE = min(1 << (47 if HAS_WIDE_ADDRESSES else 39), _ADDRESS_LIMIT % (1 << 64))  # no limit is -1
 """The bytes that a process may map, which `ulimit -v` limits on many clusters."""
-
-
-def require_platform() -> None:
-    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        raise WorkbenchError(
-            f"the workbench runs on Linux for x86-64 (WSL2 and Colab too), not on {platform.system()} "
-            f"for {platform.machine()}"
-        )
 
 
 def free_memory() -> int:

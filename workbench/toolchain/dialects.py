@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from workbench.core.unit import Unit
-from workbench.system import cache, machine
+from workbench.system import cache, processor
 from workbench.toolchain import headers, hip_names, standard_library, supplied
 
 Side = Literal["host", "device"]
@@ -92,7 +92,7 @@ def sides(unit: Unit) -> tuple[Side, ...]:
 
 
 def invocation(unit: Unit, side: Side) -> Invocation:
-    machine.require_platform()
+    processor.require_support()
     options = unit.options
     arguments, prelude, folders = _DIALECTS[unit.lang](unit, side)
     arguments += ["-nostdinc", "-fpch-instantiate-templates", "-Xclang", "-disable-pragma-debug-crash"]
@@ -110,7 +110,7 @@ def host_only(unit: Unit) -> list[str]:
     is_c, options, library = unit.source.name.endswith(".c"), unit.options, standard_library.chosen()
     folders = [*(() if is_c else library.cxx_folders), headers.builtin(), *_cuda_folders(), *library.c_folders]
     arguments = ["-x", "c"] if is_c else ["-x", "c++", f"-std={options.standard}"]
-    arguments += ["-target", "x86_64-linux-gnu", "-nostdinc", *library.macros, *headers.newer_library_types()]
+    arguments += [*processor.TARGET, "-nostdinc", *library.macros, *headers.newer_library_types()]
     arguments += [*(f"-I{folder}" for folder in options.include_folders), *(f"-D{name}" for name in options.defines)]
     arguments += [*(f"-U{name}" for name in options.undefines), *_pre_including(unit)]
     return arguments + [word for folder in folders for word in ("-isystem", str(folder))]
@@ -141,7 +141,7 @@ Dialect = tuple[list[str], str, list[Path]]
 
 
 def _cxx(unit: Unit, side: Side) -> list[str]:
-    arguments = [f"--offload-{side}-only", "-target", "x86_64-linux-gnu", f"-std={unit.options.standard}"]
+    arguments = [f"--offload-{side}-only", *processor.TARGET, f"-std={unit.options.standard}"]
     arguments += ["-nogpuinc", "-nogpulib", *standard_library.chosen().macros]
     if unit.options.relocatable:
         arguments.append("-fgpu-rdc")

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
+from workbench.system import processor
 
 OURS = Path(__file__).parent / "include"
 LIBRARIES = {
@@ -66,8 +67,9 @@ def builtin() -> Path:
 @functools.cache
 def c_library() -> tuple[Path, ...]:
     if root := installed("ziglang/lib/libc/include"):
-        return tuple(root / name for name in ("x86-linux-gnu", "generic-glibc", "x86-linux-any", "any-linux-any"))
-    return Path("/usr/include/x86_64-linux-gnu"), Path("/usr/include")
+        own = f"{processor.CURRENT.zig_name}-linux"
+        return tuple(root / name for name in (f"{own}-gnu", "generic-glibc", f"{own}-any", "any-linux-any"))
+    return Path("/usr/include", processor.CURRENT.triple), Path("/usr/include")
 
 
 def c_library_macros() -> list[str]:
@@ -83,7 +85,8 @@ def cuda(major: int | None = None) -> tuple[Path, ...]:
     """The folders of NVIDIA's headers: of one major version, or by default of the first that is found."""
     wheels = [installed(f"nvidia/cuda_{part}/include") for part in ("runtime", "cccl", "nvcc")]
     roots = [installed("nvidia/cu13/include")]
-    roots += [root / part for root in toolkits() for part in ("include", "targets/x86_64-linux/include")]
+    parts = ("include", *(f"targets/{name}/include" for name in processor.CURRENT.cuda_targets))
+    roots += [root / part for root in toolkits() for part in parts]
     candidates = [wheels]
     candidates += [[root, root / "cccl"] for root in roots if root]
     for candidate in candidates:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from workbench.system import cache
+from workbench.system import cache, processor
 from workbench.toolchain import clang, headers
 
 _EXCEPTIONS = (
@@ -45,7 +45,7 @@ def _arguments(source: Path) -> list[str]:
     own = [_root() / part for part in ("libcxxabi/include", "libcxx/src", "libcxx/libc")]
     role = "_LIBCXXABI_BUILDING_LIBRARY" if "libcxxabi" in source.parts else "LIBCXX_BUILDING_LIBCXXABI"
     return [
-        *("-c", "-std=c++23", "-target", "x86_64-linux-gnu", "-nostdinc", "-ffunction-sections", "-fdata-sections"),
+        *("-c", "-std=c++23", *processor.TARGET, "-nostdinc", "-ffunction-sections", "-fdata-sections"),
         # Optimising would treble the wait. These are the two that a program may spend its time in.
         "-O1" if source.stem in ("string", "algorithm") else "-O0",
         *("-DNDEBUG", "-D_LIBCPP_BUILDING_LIBRARY", f"-D{role}", "-DLIBC_NAMESPACE=__llvm_libc"),

@@ -20,13 +20,14 @@ from workbench.devices.cpu import layout
 from workbench.devices.cpu.context import Context, KernelCall, LoadedModule
 from workbench.devices.cpu.regions import Region, address_of
 from workbench.devices.wire import Binary, Entry
+from workbench.host.cudart.memory import FIRST_DEVICE_SLOT
 from workbench.system import cache
 
 INVALID_VALUE, OUT_OF_MEMORY, NO_KERNEL_IMAGE, NOT_FOUND = 1, 2, 209, 500
 OUT_OF_RESOURCES, TOO_LARGE = 701, 720
 _STATUS_OF_FAULT = {"out-of-bounds": 700, "assert": 710, "misaligned-access": 716}
 _LAUNCH_FAILURE = 719
-_FIRST_DEVICE_SLOT = 128  # from here on x86 refuses an address, so the host cannot touch device memory by mistake
+
 _HOST_SLOT, _HOST_BYTES = layout.LAST_HOST_SLOT, 16 << 30
 _FIXED_NOREPLACE, _NO_RESERVE = 0x100000, 0x4000
 _REGISTER_COUNT = 0x2F  # EIATTR_REGCOUNT in `.nv.info`
@@ -81,7 +82,7 @@ class GpuContext:
         self.sticky = 0
         self.clock = 0.0
         """The seconds that kernels have taken, which is what events record."""
-        self._cpu = Context(first_slot=_FIRST_DEVICE_SLOT)
+        self._cpu = Context(first_slot=FIRST_DEVICE_SLOT)
         self._blocks, self._spare_slots = self._cpu.regions, []
         self._allocated = {}
         self._host_end = self._host_start = _map_host_memory()
@@ -132,7 +133,7 @@ class GpuContext:
         return self._host_start <= address < self._host_end
 
     def is_on_device(self, address):
-        return address >> layout.SLOT_SHIFT >= _FIRST_DEVICE_SLOT
+        return address >> layout.SLOT_SHIFT >= FIRST_DEVICE_SLOT
 
     def real(self, address, size):
         """Where some bytes are in this process."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from workbench.core.options import LANGUAGES
 from workbench.core.unit import Unit
 from workbench.errors import WorkbenchError
-from workbench.system import machine
+from workbench.system import processor
 from workbench.toolchain import clang
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class CpuBackend:
 
     def describe(self) -> list[tuple[str, str]]:
         try:
-            machine.require_platform()
+            processor.require_support()
             clang.zig()
         except WorkbenchError as error:
             return [("cpu", f"unavailable: {error}")]

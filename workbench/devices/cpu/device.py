@@ -17,7 +17,7 @@ from workbench.devices.watching import Watch
 from workbench.devices.wire import Binary, Outcome, ProgramSupport
 from workbench.errors import CompileError, LaunchError
 from workbench.frontend.result import Parse
-from workbench.system import cores
+from workbench.system import cores, processor
 from workbench.toolchain import nvrtc
 
 if TYPE_CHECKING:
@@ -33,15 +33,15 @@ _FROM_NVRTC = Diagnostic(
 
 
 class CpuDevice:
-    def __init__(self, processor: str = "native", core_count: int | None = None, in_background: bool = False) -> None:
-        """Makes a device that compiles for `processor`, which is named as `-march` takes it."""
+    def __init__(self, model: str = "native", core_count: int | None = None, in_background: bool = False) -> None:
+        """Makes a device that compiles for a `model` of processor, which is named as `-march` takes it."""
         count = core_count or cores.available()
         self.name, self.location = "cpu", "the CPU device"
-        self.description = f"{plural(count, 'core')} of {cores.processor_name()}"
+        self.description = f"{plural(count, 'core')} of {processor.name()}"
         self.is_gpu, self.is_instrumented = False, True
         self.target: Target | None = None
         self._stage: Stage[CpuChild] = Stage(
-            "workbench.devices.cpu.child:CpuChild", processor, count, in_background=in_background
+            "workbench.devices.cpu.child:CpuChild", model, count, in_background=in_background
         )
 
     def prepare(self, unit: Unit) -> None:

@@ -7,20 +7,20 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from workbench.devices.cpu import abi
-from workbench.system import cache, cores
+from workbench.system import cache, processor
 from workbench.toolchain import clang, headers
 
 SOURCES = Path(__file__).parent / "runtime"
 
 _FLAGS = [
-    *("-std=c++20", "-target", "x86_64-linux-gnu", "-fPIC", "-nostdinc", "-fno-exceptions", "-fno-rtti"),
+    *("-std=c++20", *processor.TARGET, "-fsigned-char", "-fPIC", "-nostdinc", "-fno-exceptions", "-fno-rtti"),
     *("-fno-threadsafe-statics", "-fno-asynchronous-unwind-tables", "-fno-stack-protector", "-fno-plt"),
     # PTX's rules: integers wrap, any type may alias, loops may be endless, and only `fma` fuses.
     *("-fwrapv", "-fno-strict-aliasing", "-fno-finite-loops", "-ffp-contract=off", "-fno-math-errno"),
     # Idle lanes hold rubbish, which must not make a call undefined.
     *("-Xclang", "-no-enable-noundef-analysis"),
     # The code is vectors already, and unrolled where the CUDA compiler saw fit.
-    *("-O2", "-mprefer-vector-width=512", "-fno-vectorize", "-fno-slp-vectorize"),
+    *("-O2", "-fno-vectorize", "-fno-slp-vectorize"),
 ]
 
 # The runtime's parts are compiled side by side. The files of one inline into each other.
@@ -32,11 +32,11 @@ _PARTS = (
 
 
 class Toolchain:
-    def __init__(self, processor: str) -> None:
-        """Makes a compiler for `processor`, which is named as `-march` takes it."""
-        self._flags = [*_FLAGS, f"-march={processor}"]
+    def __init__(self, model: str) -> None:
+        """Makes a compiler for a `model` of processor, which is named as `-march` takes it."""
+        self._flags = [*_FLAGS, *processor.flags_for(model)]
         sources = sorted((path.name, path.read_bytes()) for path in SOURCES.rglob("*.*"))
-        self._key = cache.digest((clang.identity(), self._flags, cores.processor_facts(), SOURCES, sources))
+        self._key = cache.digest((clang.identity(), self._flags, processor.facts(), SOURCES, sources))
 
     @functools.cached_property
     def runtime(self) -> ctypes.CDLL:

@@ -12,7 +12,8 @@ from workbench.frontend.libclang.places import Places
 
 _SCALARS = {
     "bool": "BOOL",
-    "char": "CHAR_S CHAR_U",
+    "char": "CHAR_S",
+    "uchar": "CHAR_U",  # a plain `char` on Arm
     "int8": "SCHAR",
     "uint8": "UCHAR",
     "int16": "SHORT",

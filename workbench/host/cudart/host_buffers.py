@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.host.channel import Channel, Order
+from workbench.system import processor
 
 FRAME_LAYOUTS = ".frames"
 """The suffix of the files, beside the executable, in which clang has recorded each function's stack slots."""
@@ -15,7 +16,7 @@ FRAME_LAYOUTS = ".frames"
 _IN_HEAP, _IN_FRAME = 1, 2  # the answers of shim/buffers.cpp
 _OBJECT, _FUNCTION = 1, 2  # ELF's types of symbols
 _SLOT = re.compile(r"Offset: +'(-?\d+)'.*?Type: +(\w+).*?Align: +'(\d+)'.*?Size: +'(\d+)'", re.DOTALL)
-_STACK_ALIGNMENT, _RETURN_ADDRESS_BYTES = 16, 8
+_STACK_ALIGNMENT = 16
 
 
 class HostBuffer(NamedTuple):
@@ -37,7 +38,7 @@ class HostBuffers:
         if place == _IN_HEAP:
             return HostBuffer(first, second, "a block on the heap")
         if place == _IN_FRAME:
-            function, entry_stack = self._symbol(first - 1, _FUNCTION), second - _RETURN_ADDRESS_BYTES
+            function, entry_stack = self._symbol(first - 1, _FUNCTION), second - processor.CURRENT.return_address_bytes
             slots = ((entry_stack + offset, size) for offset, size in (self._slots(function[2]) if function else ()))
             return next(
                 (HostBuffer(*slot, "a local variable") for slot in slots if 0 <= address - slot[0] < slot[1]), None

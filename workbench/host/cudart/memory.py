@@ -18,11 +18,11 @@ from workbench.errors import LaunchError
 from workbench.host.channel import MEMORY_BYTES, Channel, Order, Stack
 from workbench.host.cudart.failure import Failure
 from workbench.host.lines import LineTable
-from workbench.system import machine
+from workbench.system import machine, processor
 
 CAPACITY = min(machine.MEMORY // 2, 16 << 30, MEMORY_BYTES // 2)
-FIRST_DEVICE_SLOT = 128
-"""The first slot whose addresses x86 refuses, so that host code cannot touch device memory by mistake."""
+FIRST_DEVICE_SLOT = 1 << processor.CURRENT.address_bits - layout.SLOT_SHIFT
+"""The first slot whose addresses the processor refuses, so that host code cannot touch device memory by mistake."""
 _POOL_BYTES = min(CAPACITY, machine.ADDRESS_SPACE // 256 & -mmap.PAGESIZE)  # its shadow may be 32 times as large
 _REMEMBERED = 64  # freed allocations
 _USUAL_ALIGNMENT = 16  # at most, so a struct of unknown type has less padding than this in one piece
@@ -132,6 +132,8 @@ class Memory:
 
     def map(self, block: Block) -> None:
         """Lets the host reach a block. Nothing then tells which of its bytes have been written."""
+        if not machine.HAS_WIDE_ADDRESSES:
+            raise LaunchError("managed and pinned memory on the CPU device need a Linux kernel with 48-bit addresses")
         block.is_mapped, block.defined = True, None
         if block.size:
             self._channel.order(Order.MAP, block.start, block.offset, block.size)

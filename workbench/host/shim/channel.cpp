@@ -91,13 +91,13 @@ int seek_input(void*, off64_t* offset, int whence) {
     return (*offset = lseek(STDIN_FILENO, *offset, whence)) < 0 ? -1 : 0;
 }
 
-// An address with high bits set faults without saying which it was, so the registers go along.
 void on_signal(int number, siginfo_t* information, void* context) {
-    greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
-    if (lets_through && lets_through(number, *information, registers)) return;
+    Stopped thread = {static_cast<ucontext_t*>(context)->uc_mcontext};
+    if (lets_through && lets_through(number, *information, thread)) return;
+    number = thread.meaning(number);
     signal(number, SIG_DFL);
-    Word words[WORDS] = {Word(number), Word(information->si_addr)};
-    memcpy(words + 2, registers, (REG_RIP + 1) * sizeof(Word));
+    Word words[WORDS] = {Word(number), Word(information->si_addr), thread.stack_pointer(), thread.instruction()};
+    thread.copy_suspects(words + 4);
     exchange("crash", words);
     raise(number);
 }

@@ -1,13 +1,10 @@
 // A program's line to the process that started it. channel.py is the other end.
 #pragma once
 
-#include <signal.h>
-#include <stdint.h>
-#include <ucontext.h>
+#include "processor.h"
 
 namespace gpukernel {
 
-typedef uint64_t Word;
 const int WORDS = 24;
 
 // What the other side asks of the program. `address` is in the program, and `offset` in the shared memory.
@@ -22,7 +19,7 @@ bool has_our_handler(int signal);
 // Only a program for the CPU device has these, from watch.cpp and buffers.cpp.
 __attribute__((weak)) bool protect(const Order& order);
 __attribute__((weak)) bool locate(const Order& order);
-__attribute__((weak)) bool lets_through(int signal, const siginfo_t& information, greg_t* registers);
+__attribute__((weak)) bool lets_through(int signal, const siginfo_t& information, Stopped thread);
 
 Word exchange(const char* name, const Word (&words)[WORDS]);
 

@@ -1,4 +1,5 @@
 // What a system's `crt1.o` and `libc_nonshared.a` would give a program. A machine without a compiler has neither.
+#include "processor.h"
 
 using Initializer = void (*)(int, char**, char**);
 
@@ -24,10 +25,5 @@ void __gpukernel_initialize(int count, char** arguments, char** environment) {
         (*each)(count, arguments, environment);
 }
 
-// As the x86-64 ABI has it: the stack holds the arguments, and rdx the loader's clean-up function.
-[[gnu::naked]] void _start() {
-    asm(".cfi_undefined rip; xor %ebp, %ebp; mov %rdx, %r9; pop %rsi; mov %rsp, %rdx;"
-        "and $-16, %rsp; push %rax; push %rsp; xor %r8d, %r8d;"
-        "mov $__gpukernel_initialize, %ecx; mov $main, %edi; call __libc_start_main@PLT; hlt");
-}
+[[gnu::naked]] void _start() { asm(GPUKERNEL_START); }
 }

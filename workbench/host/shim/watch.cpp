@@ -12,9 +12,7 @@ namespace gpukernel {
 namespace {
 
 const int OPEN = PROT_READ | PROT_WRITE, MOST_RANGES = 1024, MOST_STEPPED = 4;
-const Word PAGE = 4096, NOT_WATCHED = 8;
-const greg_t TRAP_FLAG = 0x100, IS_WRITE = 2;
-enum Touch { READ = 1, WRITE = 2, SIGNAL = 8 };
+const Word NOT_WATCHED = 8;
 
 struct Protection {
     Word start, end, flags;
@@ -31,9 +29,7 @@ thread_local Protection stepped[MOST_STEPPED];
 thread_local int stepped_count;
 
 // Managed variables are in this section, and this comes last in it. So they share their pages with nothing else.
-[[gnu::section(".sbss"), gnu::aligned(PAGE), gnu::used, gnu::retain]] char end_of_managed_variables;
-
-bool is_locked(const unsigned char* instruction) { return instruction[instruction[0] == 0x66] == 0xF0; }
+[[gnu::section(".sbss"), gnu::aligned(LARGEST_PAGE), gnu::used, gnu::retain]] char end_of_managed_variables;
 
 // A system call fails on a protected page, and does not trap.
 void expose(const void* buffer, size_t size, Touch touch) {
@@ -55,31 +51,30 @@ bool protect(const Order& order) {
     return true;
 }
 
-bool lets_through(int number, const siginfo_t& information, greg_t* registers) {
+bool lets_through(int number, const siginfo_t& information, Stopped thread) {
     if (number == SIGTRAP && stepped_count) {
         for (; stepped_count; --stepped_count)
             stepped[stepped_count - 1].set(stepped[stepped_count - 1].flags);
-        registers[REG_EFL] &= ~TRAP_FLAG;
+        thread.end_step();
         return true;
     }
     if (number != SIGSEGV) return false;
     Word address = Word(information.si_addr);
     if (information.si_code == SEGV_MAPERR) return call("host_maps", address) == 1; // a tensor, at its first use
     if (information.si_code != SEGV_ACCERR || !watched_process) return false;
-    const char* instruction = reinterpret_cast<const char*>(registers[REG_RIP]);
+    const char* instruction = reinterpret_cast<const char*>(thread.instruction());
     if (address == Word(instruction)) return false;
-    Protection page = {address & -PAGE, (address & -PAGE) + PAGE, OPEN};
+    Word page_size = getpagesize(), start = address & -page_size;
+    Protection page = {start, start + page_size, OPEN};
     if (getpid() == watched_process) { // a forked child has no line of its own
-        Touch touch = registers[REG_ERR] & IS_WRITE ? WRITE : READ;
-        if (is_locked(reinterpret_cast<const unsigned char*>(instruction))) touch = SIGNAL;
         // The C library may go on to a system call, so a page that it has touched stays open.
         bool may_step = instruction >= __executable_start && instruction < etext && stepped_count < MOST_STEPPED;
-        page.flags = call("host_access", address, touch, instruction, may_step);
+        page.flags = call("host_access", address, thread.touch(), instruction, may_step && thread.can_step());
     }
     if (page.flags == NOT_WATCHED || !page.set(OPEN)) return false;
     if (page.flags != OPEN) {
         stepped[stepped_count++] = page;
-        registers[REG_EFL] |= TRAP_FLAG;
+        thread.begin_step();
     }
     return true;
 }

@@ -23,7 +23,7 @@ from workbench.host.cudart import host_buffers
 from workbench.host.standalone import files, loading
 from workbench.host.standalone.files import Contents, StoredUnit
 from workbench.kernels import assembled, compiled
-from workbench.system import cache
+from workbench.system import cache, processor
 from workbench.toolchain import clang, nvcc
 
 _NO_NVCC = "NVIDIA's nvcc is not installed"
@@ -129,7 +129,7 @@ class Builder:
         return self._with_gpu(contents, launcher.read_bytes(), linking)
 
     def empty_object(self) -> bytes:
-        clang.run(["-c", "-x", "c", "-target", "x86_64-linux-gnu", "-", "-o", path := self._new_file(".o")])
+        clang.run(["-c", "-x", "c", *processor.TARGET, "-", "-o", path := self._new_file(".o")])
         return path.read_bytes()
 
     def _unwrapped(self, data: bytes, contents: Contents | None, parts: dict[str, Contents]) -> Path:

@@ -20,18 +20,6 @@ INLINE void meet(Warp& warp, Mask active, Site site, Lanes<u32> members) {
         note_partial_arrival(warp, active, site, members);
 }
 
-INLINE Lanes<u32> from_lanes(Lanes<u32> value, Lanes<u32> source) {
-#ifdef __AVX512F__
-    using Half = Lanes<s32, 16>;
-    Lanes<s32> result;
-    result.lo = __builtin_ia32_vpermi2vard512(Half(value.lo), Half(source.lo), Half(value.hi));
-    result.hi = __builtin_ia32_vpermi2vard512(Half(value.lo), Half(source.hi), Half(value.hi));
-    return Lanes<u32>(result);
-#else
-    return each([&](u32 lane) { return value[lane]; }, source);
-#endif
-}
-
 enum class Shuffle { up, down, bfly, idx };
 
 struct Shuffled {

@@ -2,19 +2,16 @@
 #pragma once
 
 #include "integers.h"
-
-// In the order of x86's rounding control.
-enum class Rounding : u32 { nearest, down, up, zero };
+#include "processor.h"
 
 // Evaluates an operation in another rounding mode. The empty asm statements pin it between the switches.
 template <Rounding mode, class Operation, class... Operands>
 OUT_OF_LINE auto rounded(Operation operation, Operands... operands) {
-    constexpr u32 usual = 0x1f80;
-    __builtin_ia32_ldmxcsr(usual | u32(mode) << 13);
+    set_rounding(mode);
     ([](auto& operand) { asm volatile("" : "+m"(operand)); }(operands), ...);
     auto result = operation(operands...);
     asm volatile("" : "+m"(result));
-    __builtin_ia32_ldmxcsr(usual);
+    set_rounding(Rounding::nearest);
     return result;
 }
 

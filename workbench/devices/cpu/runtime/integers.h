@@ -65,7 +65,7 @@ INLINE Lanes<T, N> divide(Lanes<T, N> a, Lanes<T, N> b) {
     Mask by_zero = where(b == 0);
     Mask overflows = __is_signed(T) ? where(a == SMALLEST<T>) & where(b == T(-1)) : 0;
     V divisor = select(by_zero | overflows, V(1), b);
-    if constexpr (N > 1 && sizeof(T) <= 4) // x86 has no vector division of integers, and this one is exact
+    if constexpr (N > 1 && sizeof(T) <= 4) // no processor has a vector division of integers, and this one is exact
         return select(by_zero, V(-1), to<T>(to<f64>(a) / to<f64>(divisor)));
     else
         return select(by_zero, V(-1), a / divisor);

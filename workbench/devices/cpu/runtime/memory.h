@@ -6,12 +6,6 @@
 
 #include "warp.h"
 
-// The lanes that one native vector of words holds.
-#ifdef __AVX512F__
-constexpr int CHUNK = 16;
-#else
-constexpr int CHUNK = 8;
-#endif
 constexpr int CHUNKS = WARP / CHUNK;
 constexpr Mask CHUNK_LANES = (1u << CHUNK) - 1;
 
@@ -176,18 +170,6 @@ Parts<Lanes<T>, N> gather(Warp& warp, const AddressGroup& group, Access access);
 template <class T, int N>
 void scatter(Warp& warp, const AddressGroup& group, Access access, const Parts<Lanes<T>, N>& values);
 
-using Chunk = Lanes<s32, CHUNK>;
-
-INLINE Chunk pick(Chunk window, Chunk picks) {
-#if defined(__AVX512F__)
-    return __builtin_ia32_permvarsi512(window, picks);
-#elif defined(__AVX2__)
-    return __builtin_ia32_permvarsi256(window, picks);
-#else
-    return __builtin_shufflevector(window, picks);
-#endif
-}
-
 // A window may reach up to a chunk's length outside its region, so all memory has margins.
 template <class T, int N>
 INLINE Parts<Lanes<T>, N> load(Warp& warp, const AddressGroup& group, Access access) {
@@ -206,9 +188,6 @@ INLINE Parts<Lanes<T>, N> load(Warp& warp, const AddressGroup& group, Access acc
     }
     return gather<T, N>(warp, group, access);
 }
-
-// Before AVX-512 a masked store takes as long as twenty plain ones on some processors, so whole chunks avoid it.
-constexpr bool HAS_QUICK_MASKS = CHUNK == 16;
 
 template <class T, int N>
 INLINE void store_chunk(void* cells, Mask lanes, Lanes<T, N> value) {

@@ -7,7 +7,6 @@
 
 using Cells = Parts<Chunk, CHUNKS>;
 
-// AVX2's gather instruction is slower than its loads one by one on most processors.
 template <class T>
 OUT_OF_LINE Lanes<T> gather_cells(const char* data, Cells cells) {
     const u32* numbers = reinterpret_cast<const u32*>(&cells);
@@ -81,15 +80,12 @@ public:
             return __builtin_bit_cast(Lanes<T>, chunks);
         }
         if (inside) [[likely]] {
-#ifdef __AVX512F__
-            if constexpr (sizeof(T) == 4) {
+            if constexpr (HAS_QUICK_MASKS && sizeof(T) == 4) {
 #pragma unroll
                 for (int i = 0; i < CHUNKS; ++i)
-                    chunks[i] = Lanes<T, CHUNK>(__builtin_ia32_gathersiv16si(Chunk(0), data + access.offset,
-                                                                             cells.part[i], active >> i * CHUNK, 4));
+                    chunks[i] = Lanes<T, CHUNK>(gather_chunk(data + access.offset, cells.part[i], active >> i * CHUNK));
                 return __builtin_bit_cast(Lanes<T>, chunks);
             }
-#endif
             return gather_cells<T>(data + access.offset, cells);
         }
         return load_indexed<T, Index>(warp, active, base, +index, scaled * SHIFT, access);

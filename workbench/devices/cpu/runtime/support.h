@@ -12,7 +12,7 @@
 
 inline void* operator new(unsigned long, void* place) { return place; }
 
-constexpr u64 PAGE = 4096;
+constexpr u64 PAGE = 4096; // the smallest; nothing here depends on the machine's
 
 // Address space only: a page costs memory once it is touched.
 inline char* reserve(u64 bytes, int advice = MADV_NOHUGEPAGE) {

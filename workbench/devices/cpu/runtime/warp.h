@@ -1,7 +1,7 @@
 // A running warp, and the ways in which it can wait, fail or call.
 #pragma once
 
-#include "fiber.h"
+#include "processor.h"
 #include "taint.h"
 
 struct BarrierCount {

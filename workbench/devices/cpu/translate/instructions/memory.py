@@ -78,6 +78,12 @@ def _take_ordering(form: Form) -> tuple[AccessFlags, str]:
     return flags, f"events::fence(w, m, {'cta' in form.rest:d});" if releases else ""
 
 
+def _ordering(access: Access, order: str) -> str:
+    """The fence by which another core sees a volatile or atomic access in order. On x86 it is no instruction."""
+    is_signal = access.flags & (AccessFlags.VOLATILE | AccessFlags.ATOMIC) and access.space in ("global", "generic")
+    return f" __atomic_thread_fence(__ATOMIC_{order}); " if is_signal else ""
+
+
 def argument_of(context: FunctionContext, address: ptx.Address) -> str | None:
     """The array of words that an address lies in, if it is a call's argument or result."""
     if not isinstance(address.base, ptx.Symbol) or address.base.name in context.local_offsets:
@@ -113,6 +119,7 @@ def _load(form: Form) -> Step:
     else:
         access = _access(form, space, address, len(results), flags | AccessFlags.READS)
         effect = f"auto loaded$id = load<{bits}, {len(results)}>({_arguments(address.offset, access.size)});"
+        effect += _ordering(access, "ACQUIRE")
         values = [f"loaded$id.part[{i}]" for i in range(len(results))]
     # The same address in local memory holds something else for each lane, and a generic one may be there.
     per_lane = bool(array) or (access is not None and access.space in ("local", "generic"))
@@ -123,7 +130,7 @@ def _load(form: Form) -> Step:
 @instruction("st")
 def _store(form: Form) -> Step:
     form.take(("v2", "v4", "v8"))
-    flags, fence = _take_ordering(form)  # x86 keeps stores in order, so only the sanitizer needs it
+    flags, fence = _take_ordering(form)
     space, type = take_space(form), form.type
     if len(form.operands) < 2:
         raise Unsupported
@@ -136,7 +143,7 @@ def _store(form: Form) -> Step:
         return Step(inputs, effect=effect, warp_wide=True)
     access = _access(form, space, address, len(values), flags | AccessFlags.WRITES)
     effect = f"store<{bits}, {len(values)}>({_arguments(address.offset, access.size)}, {{{', '.join(words)}}});"
-    return Step(inputs, effect=effect, event=fence, access=access, warp_wide=True)
+    return Step(inputs, effect=_ordering(access, "RELEASE") + effect, event=fence, access=access, warp_wide=True)
 
 
 @instruction("atom", "red")
