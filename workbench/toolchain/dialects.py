@@ -10,7 +10,7 @@ from typing import Literal
 
 from workbench.core.unit import Unit
 from workbench.system import cache, processor
-from workbench.toolchain import headers, hip_names, standard_library, supplied
+from workbench.toolchain import headers, hip_names, pch, standard_library, supplied
 
 Side = Literal["host", "device"]
 
@@ -54,15 +54,20 @@ class Invocation:
         )
         stamps = [folder.stat().st_mtime_ns for folder in installed]
         key = cache.digest((compiler, self.shared, self.preamble, _our_headers(), stamps))
+
+        def build_lean(path: Path) -> None:
+            build(path)
+            pch.drop_lists(path)
+
         try:
             if key in _broken:
                 raise BrokenPreamble
-            pch = cache.entry(".pch", key, build)
+            path = cache.entry(".pch", (key, "without lists"), build_lean)
         except BrokenPreamble:  # let the source meet the error itself, at the line that includes the header
             _broken.add(key)
             return [*self.shared, *self.own, "-include", self.prelude]
         # The key has done the validating; clang's own would refuse a PCH whose main file was never on disk.
-        return [*self.shared, *self.own, "-include-pch", str(pch), "-Xclang", "-fno-validate-pch"]
+        return [*self.shared, *self.own, "-include-pch", str(path), "-Xclang", "-fno-validate-pch"]
 
 
 class BrokenPreamble(Exception):

@@ -64,3 +64,18 @@ def test_lanes_that_run_one_by_one_are_all_counted_in_a_fault(module):
     with pytest.raises(wb.KernelError, match=r"(?s)thread 22.*10 threads") as caught:
         module.rows[1, 32](starts, x[:198], sums)
     assert caught.value.report.diagnostics[0].line == 16
+
+
+@pytest.mark.parametrize("route", ["optimized", "avx2"])
+def test_vector_types_are_moved_by_whole_rows_and_by_some_lanes(route):
+    kernel = routes.build(
+        route,
+        """__global__ void turn(const float4* x, float4* y, int n) {
+            int i = threadIdx.y * blockDim.x + threadIdx.x;
+            if (i < n) y[i] = make_float4(x[i].w, x[i].x, x[i].y, x[i].z);
+        }""",
+    ).turn
+    for block in (64, (16, 4)):
+        x, y = np.arange(256, dtype=np.float32).reshape(64, 4), np.zeros((64, 4), np.float32)
+        kernel[1, block](x, y, 50)
+        assert y.tolist() == [*np.roll(x[:50], 1, axis=1).tolist(), *[[0] * 4] * 14]

@@ -125,6 +125,17 @@ private:
 
     template <class T, int N>
     static OUT_OF_LINE void store_spaced(Rows rows, s64 offset, Mask active, Parts<Lanes<T>, N> values) {
+        if constexpr (stride == N * sizeof(T)) { // vector types side by side
+            for (int row = 0; active == ALL && row < ROWS; ++row) {
+#pragma clang loop vectorize_width(8) vectorize(assume_safety)
+                for (int lane = 0; lane < WIDTH; ++lane)
+#pragma unroll
+                    for (int i = 0; i < N; ++i)
+                        reinterpret_cast<T*>(rows.part[row] + offset)[lane * N + i] =
+                            elements(values.part[i])[row * WIDTH + lane];
+            }
+            if (active == ALL) return;
+        }
         for (int lane : LanesOf{active}) {
             T* cells = reinterpret_cast<T*>(rows.part[lane / WIDTH] + offset + lane % WIDTH * stride);
 #pragma unroll
