@@ -22,6 +22,8 @@ def compile(request):
         pytest.skip(f"NVRTC {request.param} is not installed")
 
     class CompilingHalf:
+        is_instrumented = False
+
         def compile(self, unit, parse):
             gpu = replace(T4, capability=divmod(unit.target.version, 10))
             return child.CudaChild(gpu).compile(
