@@ -60,7 +60,9 @@ def kept(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=[[], ["--no-sanitize"]], ids=["sanitized", "optimized"])
 def module(request, kept):
-    return wb.build(SOURCE, device="cpu", flags=[*request.param, f"--keep={kept}"])
+    built = wb.build(SOURCE, device="cpu", flags=[*request.param, f"--keep={kept}"])
+    assert [each.message for each in built.report.diagnostics if not each.line] == []
+    return built
 
 
 def test_a_barrier_a_shuffle_and_rounding(module, no_alarms):
@@ -110,6 +112,7 @@ def test_a_program_runs_and_its_hosts_mistakes_are_found(mistake, words):
         run = error.run
     if words:
         assert words in run.report.text()
+        assert run.diagnostics[0].line
     else:
         assert (run.stdout, run.diagnostics) == ("7 5", ())
 

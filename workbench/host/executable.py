@@ -107,6 +107,7 @@ def _common(unit: Unit) -> list[str]:
         "-ffunction-sections",
         "-fno-optimize-sibling-calls",  # a finding needs its caller's line
         *lenient,
+        *processor.CURRENT.flags,
         *processor.CURRENT.host_flags,
         *filter(None, passed),
     ]

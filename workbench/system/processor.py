@@ -49,7 +49,11 @@ _ARCHITECTURES = {
         address_bits=48,
         return_address_bytes=0,
         flags=("-mno-outline-atomics",),  # those are in a static library of gcc's
-        host_flags=("-fsanitize=integer-divide-by-zero", "-fsanitize-trap=integer-divide-by-zero"),  # Arm would give 0
+        host_flags=(  # a division by zero would give 0; a trap with a reason would lose its line
+            "-fsanitize=integer-divide-by-zero",
+            "-fsanitize-trap=integer-divide-by-zero",
+            "-fno-sanitize-debug-trap-reasons",
+        ),
         described_by=("CPU implementer", "CPU part", "Features"),
     ),
 }

@@ -146,7 +146,7 @@ Dialect = tuple[list[str], str, list[Path]]
 
 
 def _cxx(unit: Unit, side: Side) -> list[str]:
-    arguments = [f"--offload-{side}-only", *processor.TARGET, f"-std={unit.options.standard}"]
+    arguments = [f"--offload-{side}-only", "-target", processor.CURRENT.triple, f"-std={unit.options.standard}"]
     arguments += ["-nogpuinc", "-nogpulib", *standard_library.chosen().macros]
     if unit.options.relocatable:
         arguments.append("-fgpu-rdc")

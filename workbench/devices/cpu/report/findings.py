@@ -17,10 +17,15 @@ from workbench.devices.cpu.report.allocations import NEAR, Allocation
 from workbench.devices.cpu.report.sites import Sites
 from workbench.devices.cpu.translate.instructions.checks import OPERATORS
 from workbench.devices.wire import Geometry
+from workbench.system import processor
 from workbench.toolchain.ir import instrument, undefined
 
 # Where Linux puts a program's variables and heap, and its stacks and large allocations.
-_HOST_IMAGE, _HOST_MAPPINGS = range(1 << 21, NEAR), range(layout.LAST_HOST_SLOT + 1 << layout.SLOT_SHIFT, 1 << 47)
+_HOST_IMAGE = range(1 << 21, NEAR)
+_HOST_MAPPINGS = (
+    range(layout.LAST_HOST_SLOT + 1 << layout.SLOT_SHIFT, 1 << processor.CURRENT.address_bits),
+    range(1 << 38, 1 << 39),  # under an emulator, or a kernel with short addresses
+)
 
 _USES = {
     Use.STORE: "stores it to global memory",
@@ -403,6 +408,6 @@ def _nowhere(address: int, terms: Terms) -> tuple[str, str | None]:
         return f"far outside its {terms.shared} variables", None
     if address < _HOST_IMAGE.start:
         return "through a null pointer", None
-    if address in _HOST_IMAGE or address in _HOST_MAPPINGS:
+    if any(address in each for each in (_HOST_IMAGE, *_HOST_MAPPINGS)):
         return "through a host pointer", "a kernel needs memory from `cudaMalloc` or `cudaMallocManaged`"
     return "far outside every array", None
