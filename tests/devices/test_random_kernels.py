@@ -26,4 +26,4 @@ def test_random_kernels_agree_with_their_twins(build, device, first, route, tmp_
         module[kernel.name][blocks, kernel.shape](n, table, *arrays)
         assert tuple(each.tolist() for each in arrays) == expected, PRELUDE + kernel.source
     if device == "cpu" and route == "lane by lane":
-        assert sum("lane_by_lane(" in path.read_text() for path in tmp_path.glob("*.cpp")) > BATCH // 2
+        assert len(list(tmp_path.glob("*.scalar.cpp"))) > BATCH // 2

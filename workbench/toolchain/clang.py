@@ -101,9 +101,11 @@ class Intermediate:
         key = identity(), arguments, self.support.read_bytes()
         return [cache.entry(".bc", key, lambda path: run([*arguments, "-o", path]))]
 
-    def optimized_ptx(self) -> str:
-        # `globalopt` would split or fold variables, which must be the same in both kinds.
-        return self._ptx(self.text, [f"-O{self.optimization}", "-mllvm", "-opt-disable=globalopt"])
+    def optimized_ptx(self, keeps_loops: bool = False) -> str:
+        """If it `keeps_loops`, one whose count is unknown is not unrolled, and its subscripts stay subscripts."""
+        switches = ["-opt-disable=globalopt"]  # it would split or fold variables, which must be the same in all kinds
+        switches += ["-unroll-runtime=false", "-disable-lsr"] if keeps_loops else []
+        return self._ptx(self.text, [f"-O{self.optimization}", *_for_llvm(switches)])
 
     def literal_ptx(self) -> str:
         """PTX with every access and barrier where the source has it, and with the sanitizer's `check` instructions."""
@@ -128,7 +130,7 @@ class Intermediate:
             if self._is_users(module.file_of(function)):
                 mark(function, module)
         switches = [f"-opt-disable={','.join(_HIDING_PASSES)}", *_HIDING_IN_THE_BACK_END]
-        return self._ptx(str(module), ["-O1", *(word for switch in switches for word in ("-mllvm", switch))])
+        return self._ptx(str(module), ["-O1", *_for_llvm(switches)])
 
     def _is_users(self, file: str | None) -> bool:
         return file not in (None, "", "/") and not os.path.join("/", file or "").startswith(self.library_folders)
@@ -151,6 +153,10 @@ _read = functools.lru_cache(maxsize=1)(reader.Module)
 @functools.lru_cache(maxsize=4)
 def _steps(intermediate: Intermediate) -> Steps:
     return Steps(intermediate.text, intermediate._is_users)
+
+
+def _for_llvm(switches: Sequence[str]) -> list[str]:
+    return [word for switch in switches for word in ("-mllvm", switch)]
 
 
 def _mark_checks(function: reader.Function, module: reader.Module) -> None:

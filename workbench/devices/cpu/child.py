@@ -17,8 +17,8 @@ from workbench.devices.cpu.regions import Region
 from workbench.devices.cpu.report.allocations import source_name
 from workbench.devices.cpu.report.sites import Sites
 from workbench.devices.cpu.translate import flow
-from workbench.devices.cpu.translate.emit import Variant
 from workbench.devices.cpu.translate.steps import FunctionContext
+from workbench.devices.cpu.translate.variants import Variant
 from workbench.devices.watching import Watch
 from workbench.devices.wire import Binary, Entry, LaunchRequest, Outcome
 from workbench.errors import CompileError

@@ -15,7 +15,7 @@ from workbench.devices.cpu.report.counting import Counting
 from workbench.devices.cpu.report.watching import Watching
 from workbench.devices.cpu.tracking import TrackedLaunch
 from workbench.devices.cpu.translate import ramps
-from workbench.devices.cpu.translate.emit import Variant
+from workbench.devices.cpu.translate.variants import Variant
 from workbench.devices.watching import Watch
 from workbench.devices.wire import Binary, Geometry, Outcome, Scratch
 from workbench.errors import LaunchError
@@ -194,7 +194,7 @@ class Context:
     def prepare(self, call: KernelCall, variant: Variant, copies: Sequence[Region] = ()) -> NativeLaunch:
         """Lays out a launch of one translation of the kernel, which can then be run many times."""
         module = call.module
-        rows = ramps.rows_of(call.geometry.block) if variant in (Variant.PLAIN, Variant.WRITES, Variant.READS) else 0
+        rows = ramps.rows_of(call.geometry.block) if variant.has_ramps else 0
         kernel = loading.load(self._processor, module.binary, call.symbol, variant, module.first_slot, rows)
         assert len(kernel.layout.globals) <= module.slot_count
         regions = [_named(region, call.names) for region in copies or self.regions.values()]

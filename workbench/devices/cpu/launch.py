@@ -19,24 +19,15 @@ from workbench.devices.cpu.report.allocations import Allocation, source_name
 from workbench.devices.cpu.report.findings import Reporter
 from workbench.devices.cpu.report.sites import Sites
 from workbench.devices.cpu.translate import emit
-from workbench.devices.cpu.translate.emit import Variant
 from workbench.devices.cpu.translate.instruction_counts import InstructionCounts
 from workbench.devices.cpu.translate.segments import Segments
+from workbench.devices.cpu.translate.variants import Variant
 from workbench.devices.wire import MARGIN, Binary, Geometry, Outcome, Scratch
 from workbench.errors import LaunchError
 from workbench.toolchain import sass
 
 _GRID_WORKSPACE_BYTES = 8
-_OBSERVERS = {
-    Variant.PLAIN: abi.Observers(0),
-    Variant.SANITIZED: abi.Observers.RACE_CHECKER | abi.Observers.VALUE_CHECKER | abi.Observers.MEETING_CHECKER,
-    Variant.TRAFFIC: abi.Observers.COUNTERS,
-    Variant.BRANCHES: abi.Observers.COUNTERS,
-    Variant.TRACED: abi.Observers.TRACER,
-    Variant.WRITES: abi.Observers.TRACER,
-    Variant.READS: abi.Observers.TRACER,
-    Variant.STEPPED: abi.Observers.TRACER,
-}
+_WIDEST_ACCESS = 32
 
 
 class ChildGrid(NamedTuple):
@@ -74,7 +65,7 @@ class NativeKernel:
     ) -> None:
         """`machine_blocks` is the kernel's SASS, if the layout is of the binary's machine code."""
         self.compiler = binary.machine_code.compiler if binary.machine_code and machine_blocks else ""
-        self.layout, self.terms, self.observers = layout, binary.terms, _OBSERVERS[variant]
+        self.layout, self.terms, self.observers = layout, binary.terms, variant.observers
         self.sites = Sites(binary.sources, has_marks=binary.intermediate is not None)
         self.instruction_counts = InstructionCounts(self.sites, machine_blocks)
         self.shape_of = binary.intermediate.shape_of if binary.intermediate else lambda symbol: ()
@@ -122,6 +113,7 @@ class NativeLaunch:
         count = max(region.slot for region in self._regions) + 2
         table = (abi.Region * count)()
         for region in self._regions:
+            assert (region.address - region.start) % _WIDEST_ACCESS == 0
             size = 0 if region.is_freed else region.size
             table[region.slot] = abi.Region(
                 start=region.start,

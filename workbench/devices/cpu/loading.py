@@ -10,8 +10,8 @@ from workbench.devices.cpu.launch import NativeKernel
 from workbench.devices.cpu.layout import Layout
 from workbench.devices.cpu.native import Toolchain
 from workbench.devices.cpu.report.sites import Sites
-from workbench.devices.cpu.translate import flow
-from workbench.devices.cpu.translate.emit import Variant
+from workbench.devices.cpu.translate import flow, lane_by_lane
+from workbench.devices.cpu.translate.variants import Variant
 from workbench.devices.wire import Binary, Recent
 from workbench.errors import CompileError
 from workbench.system import serving
@@ -19,11 +19,9 @@ from workbench.toolchain import clang, mangling
 
 _log = logging.getLogger(__name__)
 
-_LITERAL = (Variant.SANITIZED, Variant.TRACED, Variant.WRITES, Variant.READS)
-
 toolchain = functools.cache(Toolchain)
 parsed = functools.lru_cache(maxsize=8)(ptx.parse)
-_optimized = functools.lru_cache(maxsize=4)(clang.Intermediate.optimized_ptx)
+_optimized = functools.lru_cache(maxsize=8)(clang.Intermediate.optimized_ptx)
 _kernels: Recent[object, NativeKernel] = Recent(limit=256)
 
 
@@ -32,11 +30,16 @@ def optimized_ptx(binary: Binary) -> str:
 
 
 def _ptx_for(variant: Variant, binary: Binary) -> str:
-    if variant is Variant.BRANCHES and binary.intermediate:
-        return binary.intermediate.branch_counting_ptx()
-    if variant is Variant.STEPPED and binary.intermediate:
-        return binary.intermediate.stepping_ptx()
-    return binary.ptx if variant in _LITERAL else optimized_ptx(binary)
+    match variant, binary.intermediate:
+        case Variant.PLAIN | Variant.TRAFFIC, _:
+            return optimized_ptx(binary)
+        case Variant.SCALAR, intermediate if intermediate:
+            return _optimized(intermediate, keeps_loops=True)
+        case Variant.BRANCHES, intermediate if intermediate:
+            return intermediate.branch_counting_ptx()
+        case Variant.STEPPED, intermediate if intermediate:
+            return intermediate.stepping_ptx()
+    return binary.ptx
 
 
 def load(processor: str, binary: Binary, symbol: str, variant: Variant, first_slot: int, rows: int) -> NativeKernel:
@@ -73,12 +76,18 @@ def _translated(
 ) -> NativeKernel:
     if variant is Variant.TRAFFIC and (kernel := _of_machine_code(processor, binary, symbol, first_slot)):
         return kernel
-    try:
-        original = parsed(binary.ptx)
+
+    def laid_out(variant: Variant) -> Layout:
         text = _ptx_for(variant, binary)
         binary.keep_file(f"{variant.name.lower()}.ptx", text)
         module = parsed(text)
-        plan = Layout(module, module.functions[symbol], original, first_slot)
+        return Layout(module, module.functions[symbol], parsed(binary.ptx), first_slot)
+
+    try:
+        plan = laid_out(variant)
+        is_scalar = variant is Variant.PLAIN and lane_by_lane.is_quicker(plan, rows)
+        if is_scalar and lane_by_lane.is_allowed(scalar := laid_out(Variant.SCALAR)):
+            return NativeKernel(scalar, binary, Variant.SCALAR, toolchain(processor))
         return NativeKernel(plan, binary, variant, toolchain(processor), rows=rows)
     except flow.Refusal as refusal:
         error = refused(refusal, Sites(binary.sources))

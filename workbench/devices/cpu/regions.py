@@ -18,7 +18,7 @@ class Region:
     """The address that kernels use."""
     size: int
     address: int
-    """The address of its bytes in this process. The CPU device's vector loads may reach `wire.MARGIN` beyond them."""
+    """The address of its bytes in this process, aligned as `start` is. Vector loads may reach `wire.MARGIN` beyond."""
     name: str = "an allocation"
     element_size: int = 0
     symbol: str = ""

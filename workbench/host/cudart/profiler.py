@@ -9,7 +9,7 @@ from dataclasses import replace
 from workbench.devices.counts import Counts
 from workbench.devices.cpu.context import Context, KernelCall
 from workbench.devices.cpu.regions import address_of
-from workbench.devices.cpu.translate.emit import Variant
+from workbench.devices.cpu.translate.variants import Variant
 from workbench.devices.wire import MARGIN
 from workbench.errors import WorkbenchError
 from workbench.host.channel import Channel

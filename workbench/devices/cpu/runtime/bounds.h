@@ -19,7 +19,11 @@ struct Bounds {
     template <u32 unit>
     INLINE bool admits(u64 offset, u64 length, bool writing, s64 index = 0) const {
         u64 places = maximum<s64>((writing ? writable_size : size) - length + unit, 0) / unit;
-        return __builtin_rotateright64(offset, __builtin_ctz(unit)) + index < places;
+        u64 first = __builtin_rotateright64(offset, __builtin_ctz(unit));
+        // For the usual index, which is not negative, a loop then has one comparison and one value to keep.
+        if (!__builtin_constant_p(index) && u64(index) < __builtin_elementwise_sub_sat(places, first)) [[likely]]
+            return true;
+        return first + index < places;
     }
 };
 
@@ -28,16 +32,19 @@ struct Planned {
     bool writing;
 };
 
-// Looks the allocation up after all, and fails for the first of the accesses that may not happen.
-// It keeps the general registers, so that a loop need not keep its values in memory for the sake of this call.
+// Looks the allocation up after all, and fails for the first of the accesses that may not happen. Otherwise returns the
+// index that leads from `array` to their memory. It keeps the general registers, so that a loop need not keep its
+// values in memory for the sake of this call.
 template <Space space, int count>
-[[gnu::cold, clang::preserve_most]] OUT_OF_LINE char* locate_anywhere(Warp& warp, const Region& guess, char* guessed,
-                                                                      Mask active, const Planned (&plan)[count]) {
-    UniformAddress<space> uniform{guess.start + (guessed - guess.data), active};
+[[gnu::cold, clang::preserve_most]] OUT_OF_LINE s64 locate_anywhere(Warp& warp, const Region& guess, char* array,
+                                                                    s64 index, Mask active,
+                                                                    const Planned (&plan)[count]) {
+    s64 size = plan[0].access.size;
+    UniformAddress<space> uniform{guess.start + (array - guess.data) + index * size, active};
     char* data = nullptr;
     for (auto [access, writing] : plan)
         data = uniform.locate(warp, access, writing) - access.offset;
-    return data;
+    return (data - array) / size; // exactly, since each region's memory is aligned as its addresses are
 }
 
 // Where `array + index * extent.size` is, which all active lanes agree on, in global or shared memory. All accesses off
@@ -50,12 +57,12 @@ struct CheckedAddress {
     static INLINE CheckedAddress of(Warp& warp, Mask active, u64 array, s64 index, const Bounds& bounds,
                                     const Planned (&plan)[count]) {
         u64 offset = array - bounds.start;
-        char* data = bounds.data + offset + index * extent.size;
+        char* first = bounds.data + offset;
         if (!bounds.admits<extent.size>(offset + extent.low, extent.high - extent.low, extent.writing, index))
             [[unlikely]]
-            data = locate_anywhere<space>(warp, *bounds.region, data, active, plan);
+            index = locate_anywhere<space>(warp, *bounds.region, first, index, active, plan);
         if (extent.writing) bounds.region->written = true;
-        return {data, active};
+        return {first + index * extent.size, active};
     }
 };
 

@@ -212,6 +212,12 @@ INLINE void store_chunks(Parts<char*, PIECES> starts, s64 offset, Mask active, L
     }
 }
 
+// Out of line, since it is long where each chunk needs a test of its mask.
+template <class T, int PIECES>
+OUT_OF_LINE void store_some_chunks(Parts<char*, PIECES> starts, s64 offset, Mask active, Lanes<T> value) {
+    store_chunks(starts, offset, active, value);
+}
+
 // Stores each equal piece of the warp to consecutive cells.
 template <Space space, class T, int PIECES>
 INLINE void store_consecutive(Parts<char*, PIECES> starts, s64 offset, Mask active, Lanes<T> value) {
@@ -232,8 +238,7 @@ INLINE void store_consecutive(Parts<char*, PIECES> starts, s64 offset, Mask acti
             __builtin_memcpy(cells, &old, sizeof old);
         }
     } else {
-        [[clang::noinline]][](auto... all) { store_chunks(all...); }
-        (starts, offset, active, value);
+        store_some_chunks(starts, offset, active, value);
     }
 }
 

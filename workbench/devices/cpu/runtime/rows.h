@@ -110,8 +110,22 @@ public:
     }
 
 private:
+    template <class T>
+    static INLINE T* cells_of(const Rows& rows, s64 offset, int lane) {
+        return reinterpret_cast<T*>(rows.part[lane / WIDTH] + offset + lane % WIDTH * stride);
+    }
+
     template <class T, int N>
     static OUT_OF_LINE Parts<Lanes<T>, N> load_spaced(Rows rows, s64 offset) {
+        if constexpr (stride != N * sizeof(T) && sizeof(T) >= 4) { // too far apart for whole vectors to be loaded
+            Parts<Lanes<T>, N> values;
+#pragma unroll
+            for (int lane = 0; lane < WARP; ++lane)
+#pragma unroll
+                for (int i = 0; i < N; ++i)
+                    values.part[i][lane] = cells_of<T>(rows, offset, lane)[i];
+            return values;
+        }
         alignas(Lanes<T>) T values[N][WARP];
         for (int row = 0; row < ROWS; ++row) {
 #pragma clang loop vectorize_width(8) vectorize(assume_safety)
@@ -137,7 +151,7 @@ private:
             if (active == ALL) return;
         }
         for (int lane : LanesOf{active}) {
-            T* cells = reinterpret_cast<T*>(rows.part[lane / WIDTH] + offset + lane % WIDTH * stride);
+            T* cells = cells_of<T>(rows, offset, lane);
 #pragma unroll
             for (int i = 0; i < N; ++i)
                 cells[i] = elements(values.part[i])[lane];

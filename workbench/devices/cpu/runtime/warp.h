@@ -32,6 +32,20 @@ struct Core {
     u32 first_stamp;    // when counting: the block's; all earlier blocks of this core have lower ones
 };
 
+// A copy of a block's place in its grid, which the compiler knows that no store changes.
+struct BlockPlace {
+    u32 block_index[3], block_size[3], grid_size[3];
+
+    INLINE explicit BlockPlace(const Core& core) {
+#pragma unroll
+        for (int axis = 0; axis < 3; ++axis) {
+            block_index[axis] = core.block_index[axis];
+            block_size[axis] = core.launch->block[axis];
+            grid_size[axis] = core.launch->grid[axis];
+        }
+    }
+};
+
 // Lanes that went through a meeting point without some others of their warp.
 struct PartialArrival {
     Mask present, absent;
@@ -73,11 +87,12 @@ struct Warp {
 [[noreturn, gnu::cold]] void fail(Warp& warp, Mask lanes, Finding fault);
 [[noreturn, gnu::cold]] void fail(Warp& warp, Mask lanes, Kind kind, Site site, Site other_site = NO_SITE);
 
-// Runs a kernel's lanes one after the other. If one fails, the runner calls the kernel again for the rest.
+// Runs a kernel's lanes one after the other; `lanes` has no gaps. If one fails, the runner calls the kernel again for
+// the rest.
 template <class Body>
 INLINE void lane_by_lane(Warp& warp, Mask lanes, Body body) {
-    for (int lane : LanesOf{lanes}) {
-        warp.waiting_lanes = lanes &= lanes - 1;
+    for (int lane = first_lane(lanes), end = last_lane(lanes); lane <= end; ++lane) {
+        warp.waiting_lanes = lanes & ~1u << lane;
         body(1u << lane);
     }
 }

@@ -1,6 +1,5 @@
 """Writes a kernel, and the functions that it calls, as C++ over runtime/kernel.h."""
 
-import enum
 import itertools
 import re
 
@@ -8,7 +7,7 @@ from workbench import ptx
 from workbench.devices.cpu.abi import AccessFlags
 from workbench.devices.cpu.layout import Layout
 from workbench.devices.cpu.report.sites import Sites
-from workbench.devices.cpu.translate import flow, intent, lane_by_lane, slicing
+from workbench.devices.cpu.translate import flow, intent, slicing
 from workbench.devices.cpu.translate.accesses import WINDOWS, Locator
 from workbench.devices.cpu.translate.address_groups import AddressGroup, groups_of
 from workbench.devices.cpu.translate.divergence import Divergence, members
@@ -16,43 +15,17 @@ from workbench.devices.cpu.translate.flow import BasicBlock, Line
 from workbench.devices.cpu.translate.instruction_counts import InstructionCounts
 from workbench.devices.cpu.translate.instructions import SPECIAL_REGISTERS
 from workbench.devices.cpu.translate.provenance import Provenance
-from workbench.devices.cpu.translate.ramps import Ramps
+from workbench.devices.cpu.translate.ramps import Ramps, same_in_warp
 from workbench.devices.cpu.translate.registers import Registers
 from workbench.devices.cpu.translate.segments import Segments, move_of
-from workbench.devices.cpu.translate.steps import Access, FunctionContext
+from workbench.devices.cpu.translate.steps import FunctionContext
 from workbench.devices.cpu.translate.taints import CLEAN, Taints
+from workbench.devices.cpu.translate.variants import Variant
 from workbench.devices.watching import Move
 
 _HOLE = re.compile(r"\$(\d+|N|site|group|id)")
 # The sanitizer's budget is counted in these units, each a few nanoseconds at most.
 _WORK_OF_A_LINE, _WORK_OF_AN_ACCESS, _WORK_OF_A_MEETING = 1, 15, 10
-
-
-class Variant(enum.Enum):
-    """The purpose of a translation, which decides the events that it sends."""
-
-    PLAIN = enum.auto()
-    """Optimised code, with bounds checks and no events."""
-    SANITIZED = enum.auto()
-    """The code as it is written, for the sanitizer's observers."""
-    TRAFFIC = enum.auto()
-    """As much of NVIDIA's optimised code as it takes to count its accesses and instructions."""
-    BRANCHES = enum.auto()
-    """The code as it is written, to count its branches."""
-    TRACED = enum.auto()
-    """The code as it is written, with its accesses and the segments through which values pass."""
-    WRITES = enum.auto()
-    """The code as it is written, with only its writes to global memory. It is several times as quick."""
-    READS = enum.auto()
-    """The same with only its reads of global memory."""
-    STEPPED = enum.auto()
-    """The code as it is written, with its accesses, lines and variables."""
-
-
-def _is_observed(access: Access, variant: Variant) -> bool:
-    if variant in (Variant.WRITES, Variant.READS):
-        return AccessFlags[variant.name] in access.flags and access.space in ("global", "generic")
-    return variant in (Variant.SANITIZED, Variant.TRACED, Variant.STEPPED)
 
 
 def translate(
@@ -97,25 +70,18 @@ class _FunctionWriter:
             map(sites.is_users, context.function.instructions)
         )
         self._blocks = flow.blocks_of(context)
-        self._lanes = Divergence(self._blocks, context.registers, ("%tid.y", "%tid.z") if rows == 1 else ())
-        ramps = Ramps(self._blocks, self._lanes, context.registers, rows)
-        self._is_lane_by_lane = (
-            variant is Variant.PLAIN
-            and context.function.is_kernel
-            and lane_by_lane.is_allowed(context.layout, self._blocks)
-            and lane_by_lane.is_quicker(self._blocks, self._lanes, ramps)
+        self._lanes = Divergence(
+            self._blocks, context.registers, SPECIAL_REGISTERS if variant is Variant.SCALAR else same_in_warp(rows)
         )
-        if self._is_lane_by_lane:
-            self._lanes = Divergence(self._blocks, context.registers, SPECIAL_REGISTERS)
-            ramps = Ramps(self._blocks, self._lanes, context.registers, 0)
+        ramps = Ramps(self._blocks, self._lanes, context.registers, rows)
         self._registers = Registers(context, self._lanes, ramps)
         self._taints = Taints(context, self._blocks, self._registers.names) if self._is_sanitized else None
         if self._is_sanitized:
             intent.mark(self._blocks)
             sites.note_loop(line.instruction for block in self._blocks if block.depth for line in block.lines)
         self._copies = {each.locations for each in context.function.instructions if each.name == "check.copy"}
-        self._groups = groups_of(self._blocks, self._lanes, ramps, lambda access: _is_observed(access, variant))
-        has_guesses = variant is Variant.PLAIN and not self._in_library
+        self._groups = groups_of(self._blocks, self._lanes, ramps, variant.observes)
+        has_guesses = not variant.observers and not self._in_library
         self._locator = Locator(self._registers, Provenance(context, self._blocks) if has_guesses else None, self._site)
         self._skipped: set[int] = set()
         if variant is Variant.TRAFFIC:
@@ -139,9 +105,11 @@ class _FunctionWriter:
         for block in self._blocks:
             self._block(block)
         body = self._out
-        if self._is_lane_by_lane:
+        if self._variant is Variant.SCALAR:
             body = ["lane_by_lane(w, p0, [&](Mask p0) __attribute__((always_inline)) {", *body, "});"]
-        return "\n".join([f"{self.header()} {{", *self._locator.prologue(), *body, "}"])
+        return "\n".join(
+            [f"{self.header()} {{", "const BlockPlace place(*w.core);", *self._locator.prologue(), *body, "}"]
+        )
 
     def _prologue(self) -> None:
         context = self._context

@@ -7,23 +7,36 @@ In step, each load would be a gather with idle lanes.
 from workbench import ptx
 from workbench.devices.cpu.layout import Layout
 from workbench.devices.cpu.translate.divergence import Divergence
-from workbench.devices.cpu.translate.flow import BasicBlock, Line
-from workbench.devices.cpu.translate.ramps import Ramps
+from workbench.devices.cpu.translate.flow import BasicBlock, Line, blocks_of
+from workbench.devices.cpu.translate.ramps import Ramps, same_in_warp
+from workbench.devices.cpu.translate.steps import FunctionContext
 
 _LONGEST_STEP = 64  # bytes: a cache line
 _LINES_TO_AN_ACCESS = 4  # with more arithmetic than that, vectors win
 _INDEPENDENT = ("ld", "st", "trap")  # of the instructions with effects, those whose order among lanes nobody can tell
 
 
-def is_allowed(layout: Layout, blocks: list[BasicBlock]) -> bool:
+def is_allowed(layout: Layout) -> bool:
     """Whether no lane of a kernel can depend on another, unless they race."""
-    if layout.static_shared or layout.dynamic_shared:
+    return bool(_independent_blocks(layout))
+
+
+def is_quicker(layout: Layout, rows: int) -> bool:
+    """Whether that is allowed, and pays for blocks whose warps have so many rows."""
+    blocks, registers = _independent_blocks(layout), FunctionContext(layout, layout.kernel).registers
+    if not any(block.depth for block in blocks):
         return False
-    return all(_is_independent(line) for block in blocks for line in block.lines)
-
-
-def is_quicker(blocks: list[BasicBlock], lanes: Divergence, ramps: Ramps) -> bool:
+    lanes = Divergence(blocks, registers, same_in_warp(rows))
+    ramps = Ramps(blocks, lanes, registers, rows)
     return any(block.depth and _walks(block, lanes, ramps) for block in blocks)
+
+
+def _independent_blocks(layout: Layout) -> list[BasicBlock]:
+    """The kernel's basic blocks; none if its lanes may depend on each other."""
+    if layout.static_shared or layout.dynamic_shared or layout.functions[1:]:
+        return []
+    blocks = blocks_of(FunctionContext(layout, layout.kernel))
+    return blocks if all(_is_independent(line) for block in blocks for line in block.lines) else []
 
 
 def _is_independent(line: Line) -> bool:

@@ -44,7 +44,7 @@ class Provenance:
         inputs = line.step.inputs
         for output in line.step.outputs:
             roots = self._of(output.operand)
-            if output.expression.startswith("kernel_parameter<u64>"):
+            if line.step.is_parameter and ptx.BITS[output.type] == 64:
                 roots.add(Root("global", f"{output.expression}[0]"))
             elif line.instruction.opcode in ("ld", "atom") and ptx.BITS[output.type] == 64:
                 roots.add(_UNKNOWN)

@@ -24,6 +24,11 @@ def rows_of(block: tuple[int, int, int]) -> int:
     return 32 // width if width >= _NARROWEST_ROW else 0
 
 
+def same_in_warp(rows: int) -> tuple[str, ...]:
+    """The lanes' special registers on which a warp of so many rows agrees."""
+    return ("%tid.y", "%tid.z") if rows == 1 else ()
+
+
 class Ramp(NamedTuple):
     stride: int = 0
     jump: int = 0
@@ -49,7 +54,9 @@ class Ramps:
         self._width = 32 // (rows or 1)
         self._known: dict[str, Ramp | None] = {}
         """None for a register that is no ramp. One that is missing may yet turn out to be any."""
-        lines = [(line, block) for block in blocks for line in block.lines if line.writes and rows]
+        if not rows:
+            return
+        lines = [(line, block) for block in blocks for line in block.lines if line.writes]
         self._spread(lines)
         self._known = {name: self._fallback(name) for name in registers} | self._known
         self._spread(lines)
@@ -65,7 +72,7 @@ class Ramps:
     def widened(self, line: Line) -> Input | None:
         """The input that a line widens from 32 bits, if it may wrap around within a row."""
         words = line.instruction.name.split(".")
-        if words[0] != "cvt" and "wide" not in words:
+        if not self.rows or (words[0] != "cvt" and "wide" not in words):
             return None
         narrow = (each for each in line.step.inputs if ptx.BITS[each.type] < ptx.BITS[line.step.outputs[0].type])
         return next((each for each in narrow if (ramp := self._read(each)) and _wide(ramp).jump), None)

@@ -65,6 +65,8 @@ class Step:
     """Lanes must get here together, as at a barrier or shuffle."""
     polls: bool = False
     """Whether it may read what another thread has just written, as the load of a spin lock does."""
+    is_parameter: bool = False
+    """Whether its outputs are a kernel's parameters, whose expressions hold anywhere in the kernel."""
 
 
 @dataclass(frozen=True)

@@ -110,11 +110,11 @@ def _load(form: Form) -> Step:
     results, address = items(form.operands[0]), _address(form.operands[1])
     bits, size, base = f"u{ptx.BITS[type]}", ptx.BITS[type] // 8, address.base
     offsets = [address.offset + i * size for i in range(len(results))]
-    access, effect, array = None, "", None
+    access, effect, array, is_parameter = None, "", None, False
     if space == "param" and (array := argument_of(form.context, address)):
         values = [f"get_argument<{bits}>({array}, {offset})" for offset in offsets]
     elif space == "param" and isinstance(base, ptx.Symbol) and base.name in form.context.layout.parameter_offsets:
-        start = form.context.layout.parameter_offsets[base.name]
+        start, is_parameter = form.context.layout.parameter_offsets[base.name], True
         values = [f"kernel_parameter<{bits}>(parameters, {start + offset})" for offset in offsets]
     else:
         access = _access(form, space, address, len(results), flags | AccessFlags.READS)
@@ -124,7 +124,7 @@ def _load(form: Form) -> Step:
     # The same address in local memory holds something else for each lane, and a generic one may be there.
     per_lane = bool(array) or (access is not None and access.space in ("local", "generic"))
     outputs = tuple(Output(result, type, value) for result, value in zip(results, values, strict=True))
-    return Step((), outputs, effect, access=access, warp_wide=per_lane, polls=bool(flags))
+    return Step((), outputs, effect, access=access, warp_wide=per_lane, polls=bool(flags), is_parameter=is_parameter)
 
 
 @instruction("st")

@@ -9,9 +9,9 @@ from workbench.devices.cpu.translate.steps import FunctionContext, Step, Undefin
 SPECIAL_REGISTERS: dict[str, tuple[str, bool]] = {
     # The C++ of each, and whether it differs between lanes.
     **{f"%tid.{axis}": (f"w.thread_index[{i}]", True) for i, axis in enumerate("xyz")},
-    **{f"%ntid.{axis}": (f"w.core->launch->block[{i}]", False) for i, axis in enumerate("xyz")},
-    **{f"%ctaid.{axis}": (f"w.core->block_index[{i}]", False) for i, axis in enumerate("xyz")},
-    **{f"%nctaid.{axis}": (f"w.core->launch->grid[{i}]", False) for i, axis in enumerate("xyz")},
+    **{f"%ntid.{axis}": (f"place.block_size[{i}]", False) for i, axis in enumerate("xyz")},
+    **{f"%ctaid.{axis}": (f"place.block_index[{i}]", False) for i, axis in enumerate("xyz")},
+    **{f"%nctaid.{axis}": (f"place.grid_size[{i}]", False) for i, axis in enumerate("xyz")},
     "%laneid": ("LANE", True),
     "%lanemask_eq": ("(Lanes<u32>(1) << LANE)", True),
     "%lanemask_lt": ("~(Lanes<u32>(ALL) << LANE)", True),
