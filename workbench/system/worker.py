@@ -102,9 +102,7 @@ class Worker(Generic[Served]):
             with self._turn(tick):
                 if self._child is None or self._child.process.poll() is not None:
                     self.stop()
-                    self._child = _Child(self._inherited, self._environment)
-                    if self._in_background:
-                        os.setpriority(os.PRIO_PROCESS, self._child.process.pid, 19)
+                    self._child = _Child(self._inherited, self._environment, self._in_background)
                     _log.debug("started process %d for %s", self.pid, self._target)
                 try:
                     message, value = self._child.exchange(request, deadline, tick, listen)
@@ -163,7 +161,7 @@ class _Proxy:
 
 
 class _Child:
-    def __init__(self, inherited: tuple[int, ...], environment: Environment) -> None:
+    def __init__(self, inherited: tuple[int, ...], environment: Environment, in_background: bool) -> None:
         ours, theirs = socket.socketpair()
         lifeline, self._lifeline = os.pipe()
         self._output = memory_files.create("gpukernel-log")
@@ -176,8 +174,13 @@ class _Child:
                 stderr=self._output,
                 env={name: value for name, value in {**os.environ, **environment}.items() if value is not None},
                 pass_fds=(*descriptors, *inherited),
-                start_new_session=True,  # Interrupt is for the parent to handle; its compilers die with it
+                # In a group of its own, Interrupt is for the parent to handle, and its compilers die with it. A
+                # priority counts only within a session, since Linux may give each session an equal share.
+                start_new_session=not in_background,
+                process_group=0 if in_background else None,
             )
+        if in_background:
+            os.setpriority(os.PRIO_PROCESS, self.process.pid, 19)
         self._connection = Connection(ours.detach())
 
     def exchange(
