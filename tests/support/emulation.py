@@ -1,12 +1,29 @@
-"""Under .ci/arm: starts the programs that the workbench builds through qemu, as the kernel cannot."""
+"""Under .ci/arm: starts Arm's programs through qemu, as the kernel cannot. They are NVIDIA's tools and our builds."""
 
 import os
+import subprocess
+from pathlib import Path
+
+AARCH64 = (183).to_bytes(2, "little")  # in an ELF header
+
+
+def is_for_arm(program):
+    if not Path(program).is_file():
+        return False
+    with open(program, "rb") as file:
+        header = file.read(20)
+    return header.startswith(b"\x7fELF") and header[18:] == AARCH64
 
 
 def install():
-    spawn, qemu = os.posix_spawn, os.environ["QEMU"]
+    spawn, start, qemu = os.posix_spawn, subprocess.Popen.__init__, os.environ["QEMU"]
 
-    def through_qemu(path, arguments, environment, **details):
-        return spawn(qemu, [qemu, "-0", arguments[0], path, *arguments[1:]], environment, **details)
+    def spawn_through_qemu(path, arguments, environment, **details):
+        if is_for_arm(path):
+            path, arguments = qemu, [qemu, "-0", arguments[0], path, *arguments[1:]]
+        return spawn(path, arguments, environment, **details)
 
-    os.posix_spawn = through_qemu
+    def start_through_qemu(self, args, *more, **details):
+        start(self, [qemu, *args] if isinstance(args, list) and is_for_arm(args[0]) else args, *more, **details)
+
+    os.posix_spawn, subprocess.Popen.__init__ = spawn_through_qemu, start_through_qemu
