@@ -10,7 +10,6 @@ from workbench.core.unit import Unit
 from workbench.errors import LaunchError
 from workbench.frontend.tree import Tree
 from workbench.host import missing
-from workbench.host.cudart.api import FORWARDED
 
 GROUP = Group("cpu-unsupported", is_advisory=True)
 
@@ -42,6 +41,8 @@ def check(unit: Unit) -> Report:
 
 
 def _refusals(tree: Tree) -> Iterator[Diagnostic]:
+    from workbench.host.cudart.api import FORWARDED  # which brings the whole CPU device, and delays a first launch
+
     calls = ((node, node.name, _CALLS) for node in _OF_A_LIBRARY.filter(tree.nodes) if node.name not in FORWARDED)
     statements = ((node, node.text, _INSTRUCTIONS) for node in match.asm().filter(tree.nodes))
     seen = set()

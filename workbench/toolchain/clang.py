@@ -165,11 +165,12 @@ def _mark_checks(function: reader.Function, module: reader.Module) -> None:
     undefined.mark(function, module)
 
 
-def front_arguments(unit: Unit) -> list[str]:
+def front_arguments(unit: Unit, has_textures: bool = False) -> list[str]:
     """Clang's arguments for `intermediate`. Builds the precompiled preamble if need be."""
     # A loop without side effects must stay, and be seen to hang, where C++ would let it vanish.
     # A function that lacks its `return` must return, as it does under nvcc.
-    return with_preamble(dialects.invocation(unit, "device"), ["-S", "-O3", "-fno-finite-loops", "-fno-strict-return"])
+    common = ["-S", "-O3", "-fno-finite-loops", "-fno-strict-return", *(["-DGPUKERNEL_TEXTURES"] if has_textures else [])]
+    return with_preamble(dialects.invocation(unit, "device"), common)
 
 
 def with_preamble(invocation: dialects.Invocation, common: list[str]) -> list[str]:
@@ -209,10 +210,12 @@ def _run_on_texts(unit: Unit, texts: Mapping[str, str], arguments: Sequence[str 
 
 
 def intermediate(unit: Unit) -> Intermediate:
-    arguments = [*front_arguments(unit), "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-fno-discard-value-names"]
+    arguments = ["-emit-llvm", "-Xclang", "-disable-llvm-passes", "-fno-discard-value-names"]
     arguments += [*naming_statics(unit), *([] if unit.options.fuses else ["-ffp-contract=off"])]
     arguments += _DESCRIBING_VARIABLES if unit.has_debug_info else ["-gline-directives-only"]
-    text = run_on(unit, [*arguments, "-o", "-"])
+    text = run_on(unit, [*front_arguments(unit), *arguments, "-o", "-"])
+    if "@__gpukernel_texture_access" in text:
+        text = run_on(unit, [*front_arguments(unit, has_textures=True), *arguments, "-o", "-"])
     folders = tuple(f"{folder}/" for folder in dialects.invocation(unit, "device").library_folders)
     text, support = opencl.normalized(text) if unit.lang == "opencl" else (text, None)
     text = _with_statics_joined(text) if unit.options.relocatable else text

@@ -37,8 +37,8 @@ class CpuChild:
     def prepare(self, unit: Unit) -> None:
         toolchain = loading.toolchain(self._processor)
         with ThreadPoolExecutor() as threads:
-            preamble = threads.submit(clang.front_arguments, unit)
-            _ = toolchain.runtime, toolchain.header(), preamble.result()
+            headers = threads.submit(clang.front_arguments, unit), threads.submit(toolchain.header)
+            _ = toolchain.runtime, [each.result() for each in headers]
 
     def compile(self, unit: Unit, parse: Parse) -> Binary:
         """Raises CompileError, also for an instruction that the CPU device lacks."""

@@ -70,6 +70,8 @@ class NativeKernel:
         self.instruction_counts = InstructionCounts(self.sites, machine_blocks)
         self.shape_of = binary.intermediate.shape_of if binary.intermediate else lambda symbol: ()
         self.runtime = toolchain.runtime
+        if layout.allocates or self.observers & (abi.Observers.COUNTERS | abi.Observers.TRACER):
+            _ = toolchain.extras
         self.segments = Segments()
         text = emit.translate(layout, self.sites, self.instruction_counts, variant, self.segments, rows)
         binary.keep_file(f"{layout.kernel.name[:200]}.{variant.name.lower()}.cpp", text)

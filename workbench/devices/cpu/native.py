@@ -2,7 +2,9 @@
 
 import ctypes
 import functools
+import os
 import weakref
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,7 +16,7 @@ SOURCES = Path(__file__).parent / "runtime"
 
 _FLAGS = [
     *("-std=c++20", *processor.TARGET, "-fsigned-char", "-fPIC", "-nostdinc", "-fno-exceptions", "-fno-rtti"),
-    *("-fno-threadsafe-statics", "-fno-asynchronous-unwind-tables", "-fno-stack-protector", "-fno-plt"),
+    *("-fno-threadsafe-statics", "-fno-asynchronous-unwind-tables", "-fno-stack-protector"),
     # PTX's rules: integers wrap, any type may alias, loops may be endless, and only `fma` fuses.
     *("-fwrapv", "-fno-strict-aliasing", "-fno-finite-loops", "-ffp-contract=off", "-fno-math-errno"),
     # Idle lanes hold rubbish, which must not make a call undefined.
@@ -23,12 +25,17 @@ _FLAGS = [
     *("-O2", "-fno-vectorize", "-fno-slp-vectorize"),
 ]
 
-# The runtime's parts are compiled side by side. The files of one inline into each other.
-_PARTS = (
-    "memory observed",
-    "block grid findings sanitizer/*",
-    "async counters heap matrices mbarrier print textures tracer",
+# The runtime is two libraries, so that a first kernel waits only for what most kernels need. The parts of each are
+# compiled side by side, and the files of a part inline into each other.
+_CORE = (
+    "memory observed words print",
+    "block grid findings sanitizer/checks sanitizer/footprints sanitizer/meetings sanitizer/speculation",
+    "sanitizer/order sanitizer/postponed sanitizer/races sanitizer/values",
 )
+_EXTRAS = ("other_types", "async counters heap matrices mbarrier textures tracer")
+
+_libc = ctypes.CDLL(None)
+_libc.dlopen.restype = ctypes.c_void_p
 
 
 class Toolchain:
@@ -40,14 +47,24 @@ class Toolchain:
 
     @functools.cached_property
     def runtime(self) -> ctypes.CDLL:
+        """The runtime's core. It calls the extras only for a kernel that was loaded with them."""
+        path = self._library(_CORE, abi.assertions())
+        ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
+        # ctypes would bind all symbols at once. If this fails it opens the file itself, and raises the reason.
+        return ctypes.CDLL(path, handle=_libc.dlopen(os.fsencode(path), os.RTLD_LAZY | os.RTLD_GLOBAL))
+
+    @functools.cached_property
+    def extras(self) -> ctypes.CDLL:
+        """The rest of the runtime: counters, traces, the heap, and the rarer types and instructions."""
+        _ = self.runtime
+        return ctypes.CDLL(self._library(_EXTRAS), ctypes.RTLD_GLOBAL)
+
+    def _library(self, parts: Sequence[str], assertions: str = "") -> str:
         includes = [word for folder in (headers.builtin(), *headers.c_library()) for word in ("-isystem", folder)]
         arguments = [*includes, *headers.c_library_macros(), f"-I{SOURCES}", "-x", "c++", "-"]
-        files = [[path for name in part.split() for path in sorted(SOURCES.glob(f"{name}.cpp"))] for part in _PARTS]
-        texts = ["".join(f'#include "{path}"\n' for path in part) for part in files]
-        texts[-1] += abi.assertions()
-        library = cache.entry(".so", (self._key, texts), lambda path: self._build(arguments, texts, path))
-        ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
-        return ctypes.CDLL(str(library), ctypes.RTLD_GLOBAL)
+        texts = ["".join(f'#include "{name}.cpp"\n' for name in part.split()) for part in parts]
+        texts[0] += assertions
+        return str(cache.entry(".so", (self._key, texts), lambda path: self._build(arguments, texts, path)))
 
     def header(self) -> Path:
         def precompile(path: Path) -> None:
@@ -60,10 +77,15 @@ class Toolchain:
     def load(self, text: str) -> ctypes.CDLL:
         """The library is unloaded when the result is dropped."""
         _ = self.runtime
-        arguments: list[str | Path] = ["-include-pch", self.header(), "-Xclang", "-fno-validate-pch", "-x", "c++", "-"]
+        arguments: list[str | Path] = ["-include-pch", self.header(), "-Xclang", "-fno-validate-pch"]
+        arguments += ["-fno-plt", "-x", "c++", "-"]
         path = cache.entry(".so", (self._key, text), lambda path: self._build(arguments, [text], path))
-        library = ctypes.CDLL(str(path))
-        weakref.finalize(library, ctypes.CDLL(None).dlclose, ctypes.c_void_p(library._handle))
+        try:
+            library = ctypes.CDLL(str(path))
+        except OSError:  # it calls something that the core lacks
+            _ = self.extras
+            library = ctypes.CDLL(str(path))
+        weakref.finalize(library, _libc.dlclose, ctypes.c_void_p(library._handle))
         return library
 
     def _build(self, arguments: list[str | Path], texts: list[str], library: Path) -> None:
@@ -73,7 +95,7 @@ class Toolchain:
                 commands = ([*self._flags, "-c", *arguments, "-o", each] for each in objects)
                 list(threads.map(clang.run, commands, texts))
             # The loader finds what is undefined, so no C library is needed.
-            clang.link(["-shared", "-Bsymbolic-functions", *objects], library)
+            clang.link(["-shared", "-Bsymbolic-functions", "-z", "lazy", *objects], library)
         finally:
             for each in objects:
                 each.unlink(missing_ok=True)

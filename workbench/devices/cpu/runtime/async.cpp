@@ -83,7 +83,6 @@ void await_copies(Warp& warp, Mask active, u32 pending) { land_groups(warp, acti
 void land_all_copies(Warp& warp, Mask active) { land_groups(warp, active, 1); }
 
 void drop_copies(Warp& warp) {
-    if (!warp.copies) return;
     warp.copies->started.release();
     free(warp.copies);
     warp.copies = nullptr;

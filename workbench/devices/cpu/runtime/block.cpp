@@ -92,7 +92,7 @@ void BlockRunner::end() {
     for (u32 i = 0; i < launch->region_count; ++i)
         if (regions[i].written) __atomic_store_n(&launch->regions[i].written, true, __ATOMIC_RELAXED);
     for (u32 i = 0; i < warp_count; ++i)
-        drop_copies(warps[i]);
+        if (warps[i].copies) drop_copies(warps[i]);
     detach_observers();
 }
 

@@ -1,6 +1,7 @@
 #include "memory.h"
 
 #include "atomics.h"
+#include "cell.h"
 #include "findings.h"
 
 namespace {
@@ -18,15 +19,6 @@ LocalRange local_range(const Warp& warp, u64 address) {
     if (name - 1 < warp.array_count) return {offset, warp.arrays[name - 1]};
     return {offset, {0, name ? 0 : warp.local_size, NO_SITE}};
 }
-
-// Where one lane's access is. `data` is null if it may not happen.
-struct Cell {
-    char* data;
-    u32 word_step;
-    Kind fault;
-
-    char* byte(u32 offset) const { return data + offset / 4 * word_step + offset % 4; }
-};
 
 Cell locate(Warp& warp, int lane, u64 address, u32 size, bool writing) {
     if (is_local(address)) {
@@ -58,21 +50,6 @@ Finding fault_at(Warp& warp, u64 address, Access access, bool writing) {
 
 u64 address_of(const AddressGroup& group, int lane, Access access) {
     return elements(group.addresses)[lane] + group.bias + access.offset;
-}
-
-// If the lane's access may not happen, fails for all lanes of which that is true.
-Cell checked(Warp& warp, const AddressGroup& group, int lane, Access access, bool writing) {
-    u64 address = address_of(group, lane, access);
-    if (Cell cell = locate(warp, lane, address, access.size, writing); cell.data) [[likely]]
-        return cell;
-    Finding fault = fault_at(warp, address, access, writing);
-    Mask faulty = 0;
-    for (int other : LanesOf{group.active}) {
-        u64 at = address_of(group, other, access);
-        faulty |= !locate(warp, other, at, access.size, writing).data << other;
-        add_neighbour(fault.own, s64(at - address) / access.size, warp.number * WARP + other);
-    }
-    fail(warp, faulty, fault);
 }
 
 // Finds where each chunk's elements would start if they were consecutive, and how far they are from that.
@@ -109,6 +86,20 @@ void resolve_local(Warp& warp, AddressGroup& group, u64 first, const Extent& ext
 
 } // namespace
 
+Cell locate_or_fail(Warp& warp, const AddressGroup& group, int lane, Access access, bool writing) {
+    u64 address = address_of(group, lane, access);
+    if (Cell cell = locate(warp, lane, address, access.size, writing); cell.data) [[likely]]
+        return cell;
+    Finding fault = fault_at(warp, address, access, writing);
+    Mask faulty = 0;
+    for (int other : LanesOf{group.active}) {
+        u64 at = address_of(group, other, access);
+        faulty |= !locate(warp, other, at, access.size, writing).data << other;
+        add_neighbour(fault.own, s64(at - address) / access.size, warp.number * WARP + other);
+    }
+    fail(warp, faulty, fault);
+}
+
 void fail_access(Warp& warp, Mask lanes, u64 address, Access access, bool writing) {
     Finding fault = fault_at(warp, address, access, writing);
     if (fault.kind == Kind::none) fault.kind = Kind::out_of_bounds; // an address of another space
@@ -139,7 +130,7 @@ u64 load_lane(Warp& warp, int lane, u64 address, Site site, u32 bytes) {
 char* locate_atomic(Warp& warp, const AddressGroup& group, int lane, Access access) {
     u64 address = address_of(group, lane, access);
     if (is_local(address)) fail(warp, group.active, Kind::local_atomic, access.site);
-    return checked(warp, group, lane, access, true).data;
+    return locate_or_fail(warp, group, lane, access, true).data;
 }
 
 void resolve(Warp& warp, AddressGroup& group, Mask active, u64 bias, const Extent& extent) {
@@ -170,115 +161,3 @@ void resolve(Warp& warp, AddressGroup& group, Mask active, u64 bias, const Exten
     group.pattern = Pattern::spread;
     classify(group, offsets, extent.size);
 }
-
-template <class T, int N>
-Parts<Lanes<T>, N> gather(Warp& warp, const AddressGroup& group, Access access) {
-    alignas(Lanes<T>) T values[N][WARP];
-    if (group.pattern == Pattern::unknown) {
-        __builtin_memset(values, 0, sizeof values);
-        for (int lane : LanesOf{group.active}) {
-            Cell cell = checked(warp, group, lane, access, false);
-            for (u32 i = 0; i < N; ++i) {
-                const char* part = cell.byte(i * sizeof(T));
-                if constexpr (sizeof(T) == 8)
-                    values[i][lane] = *(u32*)part | u64(*(u32*)(part + cell.word_step)) << 32;
-                else
-                    values[i][lane] = *(T*)part;
-            }
-        }
-    } else if (group.pattern == Pattern::windowed) { // a word that is read as a vector
-        for (int lane : LanesOf{group.active})
-            for (int i = 0; i < N; ++i)
-                values[i][lane] = ((T*)(group.window[lane / CHUNK] + access.offset + 4 * group.picks[lane]))[i];
-    } else if (group.pattern == Pattern::dense) {
-        for (int chunk = 0; chunk < CHUNKS; ++chunk) {
-            const T* cells = reinterpret_cast<T*>(group.window[chunk] + access.offset);
-#pragma clang loop vectorize_width(CHUNK)
-            for (int lane = 0; lane < CHUNK; ++lane)
-#pragma unroll
-                for (int i = 0; i < N; ++i)
-                    values[i][chunk * CHUNK + lane] = cells[lane * N + i];
-        }
-    } else {
-        const char* data = group.data + access.offset * (group.pattern == Pattern::stacked ? WARP : 1);
-        Parts<Lanes<T>, N> parts;
-#pragma unroll
-        for (int lane = 0; lane < WARP; ++lane)
-#pragma unroll
-            for (int i = 0; i < N; ++i)
-                parts.part[i][lane] = reinterpret_cast<const T*>(data + elements(group.offsets)[lane])[i];
-        return parts;
-    }
-    return __builtin_bit_cast(Parts<Lanes<T>, N>, values);
-}
-
-template <class T, int N>
-void scatter(Warp& warp, const AddressGroup& group, Access access, const Parts<Lanes<T>, N>& parts) {
-    const T(&__restrict values)[N][WARP] = reinterpret_cast<const T(&)[N][WARP]>(parts);
-    auto put = [&](char* cell, int lane) {
-#pragma unroll
-        for (int i = 0; i < N; ++i)
-            reinterpret_cast<T*>(cell)[i] = values[i][lane];
-    };
-    if (group.pattern == Pattern::unknown) {
-        for (int lane : LanesOf{group.active}) {
-            Cell cell = checked(warp, group, lane, access, true);
-            for (u32 i = 0; i < N; ++i) {
-                char* part = cell.byte(i * sizeof(T));
-                if (sizeof(T) == 8 && cell.word_step != 4) {
-                    *(u32*)part = values[i][lane];
-                    *(u32*)(part + cell.word_step) = u64(values[i][lane]) >> 32;
-                } else
-                    *(T*)part = values[i][lane];
-            }
-        }
-    } else if (group.pattern == Pattern::dense && group.active == ALL) {
-        for (int chunk = 0; chunk < CHUNKS; ++chunk) {
-            char* cells = group.window[chunk] + access.offset;
-#pragma clang loop vectorize_width(CHUNK) vectorize(assume_safety)
-            for (int lane = 0; lane < CHUNK; ++lane)
-#pragma unroll
-                for (int i = 0; i < N; ++i)
-                    reinterpret_cast<T*>(cells)[lane * N + i] = values[i][chunk * CHUNK + lane];
-        }
-    } else if (group.pattern == Pattern::dense) {
-        for (int lane : LanesOf{group.active})
-            put(group.window[lane / CHUNK] + access.offset + lane % CHUNK * N * sizeof(T), lane);
-    } else {
-        char* data = group.data + access.offset * (group.pattern == Pattern::stacked ? WARP : 1);
-        for (int lane : LanesOf{group.active})
-            put(data + elements(group.offsets)[lane], lane);
-    }
-}
-
-template <class T, class Index>
-Lanes<T> load_indexed(Warp& warp, Mask active, u64 base, const Lanes<Index>& index, int shift, Access access) {
-    AddressGroup group;
-    group.addresses = to<u64>(index) << shift;
-    resolve(warp, group, active, base, {access.offset, access.offset + access.size, access.size, false});
-    return load<T, 1>(warp, group, access).part[0];
-}
-
-template <class T, class Index>
-void store_indexed(Warp& warp, Mask active, u64 base, const Lanes<Index>& index, int shift, Access access,
-                   const Lanes<T>& values) {
-    AddressGroup group;
-    group.addresses = to<u64>(index) << shift;
-    resolve(warp, group, active, base, {access.offset, access.offset + access.size, access.size, true});
-    store<T, 1>(warp, group, access, {values});
-}
-
-#define INDEXED(T, Index)                                                                                              \
-    template Lanes<T> load_indexed<T, Index>(Warp&, Mask, u64, const Lanes<Index>&, int, Access);                      \
-    template void store_indexed<T, Index>(Warp&, Mask, u64, const Lanes<Index>&, int, Access, const Lanes<T>&);
-#define FOR_EACH_INDEX(T) INDEXED(T, s32) INDEXED(T, u32) INDEXED(T, u64)
-FOR_EACH_INDEX(u8)
-FOR_EACH_INDEX(u16)
-FOR_EACH_INDEX(u32)
-FOR_EACH_INDEX(u64)
-
-#define INSTANTIATE(T, N)                                                                                              \
-    template Parts<Lanes<T>, N> gather<T, N>(Warp&, const AddressGroup&, Access);                                      \
-    template void scatter<T, N>(Warp&, const AddressGroup&, Access, const Parts<Lanes<T>, N>&);
-FOR_EACH_ACCESS(INSTANTIATE)
-#undef INSTANTIATE

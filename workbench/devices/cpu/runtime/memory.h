@@ -143,7 +143,7 @@ struct AddressGroup {
     Pattern pattern;
 };
 
-// What all accesses to a AddressGroup have in common: they lie in [low, high) from its base, and are `size` long.
+// What all accesses to an AddressGroup have in common: they lie in [low, high) from its base, and are `size` long.
 struct Extent {
     s64 low, high;
     u32 size;
@@ -159,11 +159,6 @@ Lanes<T> load_indexed(Warp& warp, Mask active, u64 base, const Lanes<Index>& ind
 template <class T, class Index>
 void store_indexed(Warp& warp, Mask active, u64 base, const Lanes<Index>& index, int shift, Access access,
                    const Lanes<T>& values);
-
-// The types and lengths of all loads and stores.
-#define FOR_EACH_LENGTH(X, T) X(T, 1) X(T, 2) X(T, 4)
-#define FOR_EACH_ACCESS(X)                                                                                             \
-    FOR_EACH_LENGTH(X, u8) FOR_EACH_LENGTH(X, u16) FOR_EACH_LENGTH(X, u32) FOR_EACH_LENGTH(X, u64) X(u32, 8)
 
 template <class T, int N>
 Parts<Lanes<T>, N> gather(Warp& warp, const AddressGroup& group, Access access);

@@ -57,6 +57,14 @@ __gpukernel_swap(unsigned short* cell, unsigned short expected, unsigned short v
 #define __nvvm_shfl_bfly_f32(...) __nvvm_shfl_sync_bfly_f32(__nvvm_activemask(), __VA_ARGS__)
 #endif
 
+// Clang's texture and surface instructions are over a quarter of all this to parse. Code in which the call below turns
+// up is compiled again with them.
+#ifndef GPUKERNEL_TEXTURES
+#define __CLANG_CUDA_TEXTURE_INTRINSICS_H__
+#define __nv_tex_surf_handler(...) __gpukernel_texture_access()
+extern "C" __attribute__((device)) void __gpukernel_texture_access();
+#endif
+
 #include <__clang_cuda_runtime_wrapper.h>
 
 #include <assert.h>
