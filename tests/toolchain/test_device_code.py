@@ -8,6 +8,7 @@ import pytest
 from tests.support import routes
 from workbench import CompileError, api, checks, frontend
 from workbench.core import options
+from workbench.core.device_code import DeviceCode
 from workbench.toolchain import nvrtc
 
 PLAIN = "\n__global__ void k(float* x) { x[threadIdx.x] *= 2; }\n"
@@ -124,6 +125,19 @@ def test_the_users_headers_lose_their_host_code_too(tmp_path, major):
             #include "table.inc"
         };""")
     assert re.search(r"table\[12\] = \{1, 0, 0, 0, 2, 0, 0, 0, 3", compiled(main, major).ptx)
+
+
+def test_headers_that_a_flag_includes_reach_nvrtc(tmp_path):
+    (tmp_path / "size.h").write_text("#define N 21")
+    (tmp_path / "twice.h").write_text("int on_host();\n__device__ int twice(int x) { return 2 * x; }")
+    source = "#ifndef N\n#define N 7\n#endif\n__global__ void k(int* x) { *x = twice(N); }"
+    assert ", 42;" in compiled(source, 12, f"-I{tmp_path}", "-include", "size.h", "-include", "twice.h").ptx
+
+
+def test_nvrtc_finds_hipcubs_header_for_one_algorithm():
+    unit = api.unit_of("", options.parse(["--lang=hip"])).runnable
+    text = "#if __has_include(<hipcub/warp/warp_reduce.hpp>)\n__global__ void k() {}\n#endif"
+    assert ".entry _Z1k" in nvrtc.compile(unit, [], DeviceCode({unit.path: text}), 12).ptx
 
 
 def test_what_device_code_reaches_without_naming_it_is_kept():

@@ -18,3 +18,5 @@ class DeviceCode:
     """The libraries' names that device code uses, such as `std::max`, each with its header if that is known."""
     variable_names: frozenset[str] = frozenset()
     """The unqualified names of the user's variables with static storage, those in functions and classes too."""
+    pre_includes: tuple[str, ...] = ()
+    """The headers that `-include` names, in order, and spelt as `texts` would include them."""

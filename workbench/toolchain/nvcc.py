@@ -84,7 +84,7 @@ def arguments(unit: Unit, folder: Path, appended: str = "") -> list[str | Path]:
         quoted = path.replace("\\", "\\\\").replace('"', '\\"')  # messages then name the path that the checker knows
         file.write_text(f'#line 1 "{quoted}"\n{source.text}\n\n{appended if file == main else ""}\n', encoding="utf-8")
     words = ["--extended-lambda", "--expt-relaxed-constexpr", f"-std={options.standard.replace('gnu', 'c')}"]
-    words += ["-Xcompiler=-gdwarf-4,-g1", *(f"-Xcompiler={words}" for words in options.host_compiler)]
+    words += ["-Xcompiler=-gdwarf-4,-g1", *(f"-Xcompiler={option}" for option in options.host_compiler)]
     if options.optimization:
         words.append(f"-O{options.optimization}")
     if options.default_stream == "per-thread":
@@ -94,14 +94,14 @@ def arguments(unit: Unit, folder: Path, appended: str = "") -> list[str | Path]:
     words += [*(f"-Xptxas={option}" for option in options.ptxas), *(f"-D{define}" for define in options.defines)]
     words += [f"-I{path}" for path in (folder, unit.folder, *options.include_folders, supplied.folder())]
     words += [*(f"-U{name}" for name in options.undefines), *options.arithmetic_flags]
-    words += [word for name in options.pre_includes for word in ("-include", name)]
     words.append(f"-Xcompiler=-idirafter,{supplied.nvtx_folder()}")
     if unit.lang == "hip" or unit.is_ported:
         (folder / "hip_names.h").write_text(hip_names.as_cuda().read_text())
         (folder / "hip_prelude.h").write_text(
             "#define GPUKERNEL_HIP_NAMES <hip_names.h>\n#include <hip/hip_runtime.h>\n"
         )
-        words += [f"-I{headers.OURS / 'hip_on_cuda'}", "-include", "hip_prelude.h"]
+        words += [f"-I{headers.OURS / 'hip_on_cuda'}", f"-I{supplied.hipcub_folder()}", "-include", "hip_prelude.h"]
+    words += [word for name in options.pre_includes for word in ("-include", name)]
     return [*words, main]
 
 

@@ -13,7 +13,7 @@ from workbench.core.diagnostics import Diagnostic, Report
 from workbench.core.signatures import Declared, Signature, Variable
 from workbench.core.unit import Unit
 from workbench.errors import CompileError, WorkbenchError
-from workbench.toolchain import headers, messages, nvrtc_headers
+from workbench.toolchain import headers, messages, nvrtc_headers, supplied
 
 Names = Mapping[Signature | Variable, str]
 
@@ -43,13 +43,17 @@ def find(major: int) -> Path | None:
 
 def compile(unit: Unit, declared: Declared, code: DeviceCode, major: int) -> Cubin:
     """Compiles device code for the unit's target. Raises CompileError."""
-    folders = [*headers.cuda(major), *headers.libraries(), *([headers.OURS / "hip_on_cuda"] if unit.is_ported else [])]
+    folders = [*headers.cuda(major), *headers.libraries()]
+    if unit.is_ported:
+        folders += [headers.OURS / "hip_on_cuda", supplied.hipcub_folder()]
     options = _options(unit, major, folders)
     unreadable = _unreadable.setdefault((major, tuple(options)), set())
-    names, has_probed = name_expressions(declared, typed=False), False
+    pre_includes = [f"--pre-include={path}" for path in code.pre_includes]
+    names, typed_names = name_expressions(declared, typed=False), name_expressions(declared, typed=True)
+    has_probed = False
     while True:
         files = {cell.name: cell.text for cell in unit.cells} | nvrtc_headers.for_source(code, folders, unreadable)
-        program = _Compilation(major, unit.path, files | dict(code.texts), options, names.values())
+        program = _Compilation(major, unit.path, files | dict(code.texts), [*options, *pre_includes], names.values())
         if program.is_compiled:
             symbols = {each: program.lowered(expression) for each, expression in names.items()}
             warnings = tuple(messages.read(program.log, unit, "NVRTC"))
@@ -60,10 +64,8 @@ def compile(unit: Unit, declared: Declared, code: DeviceCode, major: int) -> Cub
         if places[0].startswith(tuple(map(str, folders))) and not has_probed:
             unreadable |= _refused_headers(code, major, folders, options)
             has_probed = True
-        elif all(place.endswith("__nv_name_map") for place in places) and names != name_expressions(
-            declared, typed=True
-        ):
-            names = name_expressions(declared, typed=True)  # a kernel may share its name with CUDA's `norm` or the like
+        elif all(place.endswith("__nv_name_map") for place in places) and names != typed_names:
+            names = typed_names  # a kernel may share its name with CUDA's `norm` or the like
         else:
             left_out = [name for name in code.includes if name in unreadable]
             notes = tuple(Diagnostic("note", None, f"NVRTC cannot read <{name}>") for name in left_out)
@@ -152,10 +154,9 @@ def _options(unit: Unit, major: int, folders: Sequence[Path]) -> list[str]:
     words = [f"--gpu-architecture={unit.target.cuda_arch}", f"--std={options.standard.replace('gnu', 'c')}"]
     # Unmarked functions that remain are constexpr ones. Unused variables are the checker's to mention.
     words += ["--device-as-default-execution-space", "--diag-suppress=177,550"]
-    words += [
-        f"--pre-include={nvrtc_headers.PRELUDE}",
-        *(["--pre-include=hip/hip_runtime.h"] if unit.is_ported else []),
-    ]
+    words.append(f"--pre-include={nvrtc_headers.PRELUDE}")
+    if unit.is_ported:
+        words.append("--pre-include=hip/hip_runtime.h")
     as_in_nvcc = (f"CUDART_VERSION={1000 * major + 10 * minor}", "__linux__=1", "__unix__=1")
     words.append("-Dregister=")  # nvcc ignores it, and NVRTC refuses it from C++17
     words += [f"-D{define}" for define in (*as_in_nvcc, *options.defines)]

@@ -24,9 +24,12 @@ def extract(unit: Unit, parsed: cindex.TranslationUnit, places: Places, instance
     paths = {source: path for path, source in unit.virtual_files.items()}
     texts = {unit.source: _Text(unit.source)}
     includes: list[str] = []
+    pre_includes: list[str] = []
     for cursor in parsed.cursor.get_children():
-        place = places.of(cursor.location) if cursor.kind == Kind.INCLUSION_DIRECTIVE else None
-        if not (place and place.file and place.file.is_users and (name := api.included_file(cursor))):
+        if cursor.kind != Kind.INCLUSION_DIRECTIVE or not (name := api.included_file(cursor)):
+            continue
+        file, line, _ = places.of(cursor.location)
+        if not (file.is_users if file else cursor.spelling in unit.options.pre_includes):
             continue
         included = places.file(name)
         if included.is_users:
@@ -35,8 +38,10 @@ def extract(unit: Unit, parsed: cindex.TranslationUnit, places: Places, instance
         else:
             includes.append(cursor.spelling)
             path = LIBRARY_PREFIX + cursor.spelling
-        text = texts.setdefault(place.file.source, _Text(place.file.source))
-        text.includes[place.line] = path
+        if file:
+            texts.setdefault(file.source, _Text(file.source)).includes[line] = path
+        else:
+            pre_includes.append(path)
     for source, text in texts.items():
         skipped = [places.span(extent, places.of(extent.start)) for extent in api.skipped(parsed, paths[source])]
         declarations = [declaration for declaration in reach.declarations if declaration.source == source]
@@ -44,14 +49,19 @@ def extract(unit: Unit, parsed: cindex.TranslationUnit, places: Places, instance
         text.reduce(declarations, namespaces, skipped)
     rewritten = {paths[source]: str(text) for source, text in texts.items()}
     rewritten[unit.path] += "\n" + "".join(_layout_checks(reach.declarations))
-    needed = reach.needed
-    return DeviceCode(rewritten, tuple(dict.fromkeys(includes)), needed.library_names, frozenset(needed.variable_names))
+    return DeviceCode(
+        texts=rewritten,
+        includes=tuple(dict.fromkeys(includes)),
+        library_names=reach.needed.library_names,
+        variable_names=frozenset(reach.needed.variable_names),
+        pre_includes=tuple(pre_includes),
+    )
 
 
 def _layout_checks(declarations: list[Declaration]) -> Iterator[str]:
-    """Yields assertions that turn a class with another layout than the checker's into a refusal, and not a wrong
-    result. NVRTC ignores an attribute after a class's closing brace, and losing a host constructor can change the
-    padding.
+    """Yields assertions that each class has the checker's layout, so that another one is refused and not miscompiled.
+
+    NVRTC ignores an attribute after a class's closing brace, and losing a host constructor can change the padding.
     """
     for declaration in declarations:
         cursor = declaration.cursor
@@ -105,7 +115,7 @@ class _Text:
                 self._drop_declarations([member for member in members if member.span != declaration.span])
 
     def _drop_between(self, declarations: list[Declaration], namespaces: list[Span], code: str) -> None:
-        """Judges the text that libclang gives to no declaration.
+        """Keeps or drops the text that libclang assigns to no declaration.
 
         Attributes and `extern "C"` go with their neighbour. A whole statement is an explicit instantiation, and goes.
         """
