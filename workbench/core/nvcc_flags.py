@@ -39,7 +39,7 @@ BUILDING_NO_PROGRAM = (
     "-dryrun",
 )
 # These change no result of the CPU device's.
-_IDLE = {
+_IGNORED = {
     *("-link", "-pg", "-v", "-keep", "-restrict", "-dlto", "-MP", "-m64", "-src-in-ptx", "--source-in-ptx"),
     *("-extended-lambda", "-expt-extended-lambda", "-expt-relaxed-constexpr", "-use-local-env", "--use-local-env"),
     *(f"{dashes}{name}" for dashes in ("-", "--") for name in (
@@ -48,8 +48,18 @@ _IDLE = {
         "extra-device-vectorization", "no-exceptions",
     )),
 }  # fmt: skip
-_IDLE_WITH_VALUE = {"-code", "-ccbin", "-t", "-cudart", "-m", "-keep-dir", "-prec-div", "-prec-sqrt", "-diag-suppress"}
-_IDLE_WITH_VALUE |= {"-Xcudafe", "-Xnvlink", "-Xfatbin", "-dopt", "-split-compile", "-Werror"}
+_IGNORED_WITH_VALUE = {
+    "-code",
+    "-ccbin",
+    "-t",
+    "-cudart",
+    "-m",
+    "-keep-dir",
+    "-prec-div",
+    "-prec-sqrt",
+    "-diag-suppress",
+}
+_IGNORED_WITH_VALUE |= {"-Xcudafe", "-Xnvlink", "-Xfatbin", "-dopt", "-split-compile", "-Werror"}
 _OWN_WITH_VALUE = {
     "-o",
     "-x",
@@ -74,7 +84,7 @@ _NVCC_WARNINGS = (
     "deprecated-declarations",
 )
 _LISTS = ("-l", "-L", "-I", "-isystem")
-_OF_THE_HOST = re.compile(r"-f[\w=-]+|-m(arch|tune|avx|sse|fma)[\w=.-]*|-pthread|-pedantic|-Wp,.*")
+_HOST_COMPILER_FLAG = re.compile(r"-f[\w=-]+|-m(arch|tune|avx|sse|fma)[\w=.-]*|-pthread|-pedantic|-Wp,.*")
 
 
 @dataclass
@@ -97,39 +107,45 @@ def in_our_words(words: Sequence[str]) -> list[str]:
     """The options that mean what nvcc's do, where the workbench chooses the files and their names."""
     command = read(words)
     if command.builds_no_program or command.mode not in ("", "-dc"):
-        raise OptionError("these flags ask for something else than a program; `gpukernel nvcc` takes them")
+        raise OptionError("these flags ask for something other than a program; `gpukernel nvcc` takes them")
     if command.files:
         raise OptionError(f"there is no option `{command.files[0]}`; name a library with `-l`")
     return command.flags
 
 
 def read(words: Sequence[str]) -> Command:
-    """Raises OptionError. The workbench's own options, such as `--no-sanitize`, may stand among nvcc's."""
+    """Parses nvcc's arguments, among which may be our own, such as `--no-sanitize`. Raises OptionError."""
     command = Command()
-    remaining = iter(words)
-    for word in remaining:
-        if word.startswith("-"):
-            _read_option(command, word, remaining)
-        else:
-            command.files.append(word)
+    _read_words(command, words)
     return command
 
 
-def _read_option(command: Command, word: str, remaining: Iterator[str]) -> None:
+def _read_words(command: Command, words: Sequence[str], open_files: tuple[str, ...] = ()) -> None:
+    """`open_files` are the options files that are being read, outermost first."""
+    remaining = iter(words)
+    for word in remaining:
+        if word.startswith("-"):
+            _read_option(command, word, remaining, open_files)
+        else:
+            command.files.append(word)
+
+
+def _read_option(command: Command, word: str, remaining: Iterator[str], open_files: tuple[str, ...]) -> None:
     name, equals, value = word.partition("=")
     name, written = _SHORT.get(name, name), [word]
-    if word.startswith(("-l", "-L", "-I", "-D", "-U")) and word[2:] and name not in (*_IDLE, *MODES, "-lineinfo"):
+    if word.startswith(("-l", "-L", "-I", "-D", "-U")) and word[2:] and name not in (*_IGNORED, *MODES, "-lineinfo"):
         name, equals, value = word[:2], "=", word[2:].removeprefix("=")
     elif re.fullmatch(r"-t\d+", word):
         name, equals = "-t", "="
     is_ours = word.startswith("-Werror=") and value not in _NVCC_WARNINGS
-    if not equals and (name in (*_IDLE_WITH_VALUE, *_OWN_WITH_VALUE) or options.takes_value(name)):
+    if not equals and (name in (*_IGNORED_WITH_VALUE, *_OWN_WITH_VALUE) or options.takes_value(name)):
         if (following := next(remaining, None)) is None:
             raise OptionError(f"`{word}` needs a value after it")
         written, value, equals = [word, following], following, "="
     if name in MODES:
         command.mode = name
-        _apply(command, *(["-rdc=true"] if name in ("-dc", "-dlink") else []))
+        if name in ("-dc", "-dlink"):
+            _apply(command, "-rdc=true")
     elif name in BUILDING_NO_PROGRAM:
         command.builds_no_program = True
     elif name in ("-o", "-x", "-run", "-run-args", "-MD", "-MMD", "-MF", "-MT"):
@@ -138,10 +154,10 @@ def _read_option(command: Command, word: str, remaining: Iterator[str]) -> None:
         command.architecture += written
         _choose_target(command, name, value)
     elif name == "-optf":
-        _read_file(command, value)
-    elif name in _IDLE or (name in _IDLE_WITH_VALUE and not is_ours):
+        _read_file(command, value, open_files)
+    elif name in _IGNORED or (name in _IGNORED_WITH_VALUE and not is_ours):
         command.for_nvcc += written
-    elif _OF_THE_HOST.fullmatch(word) and name not in options.names():
+    elif _HOST_COMPILER_FLAG.fullmatch(word) and name not in options.names():
         command.for_nvcc.append(f"-Xcompiler={word}")
         _apply(command, f"-Xcompiler={word}")
     elif word.startswith("-Wl,"):
@@ -167,7 +183,7 @@ def _apply(command: Command, *words: str) -> None:
 
 
 def _choose_target(command: Command, name: str, value: str) -> None:
-    """Of several architectures, the last that the workbench knows counts."""
+    """Sets the target. Of several architectures, the last that the workbench knows counts."""
     if value in ("all", "all-major"):
         return
     try:
@@ -180,10 +196,11 @@ def _choose_target(command: Command, name: str, value: str) -> None:
         raise OptionError(f"`{name}` takes an architecture of NVIDIA's, such as `sm_80`, not `{value}`")
 
 
-def _read_file(command: Command, path: str) -> None:
+def _read_file(command: Command, path: str, open_files: tuple[str, ...]) -> None:
+    if path in open_files:
+        raise OptionError(f"the options file `{path}` includes itself")
     try:
-        words = iter(shlex.split(Path(path).read_text(errors="replace")))
+        words = shlex.split(Path(path).read_text(errors="replace"))
     except (OSError, ValueError) as error:
         raise OptionError(f"cannot read the options in `{path}`: {error}") from None
-    for word in words:
-        _read_option(command, word, words) if word.startswith("-") else command.files.append(word)
+    _read_words(command, words, (*open_files, path))

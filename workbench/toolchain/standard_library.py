@@ -43,4 +43,5 @@ def library_folders() -> tuple[Path, ...]:
 
 
 def _ask(compiler: str, *arguments: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run([compiler, *arguments], capture_output=True, text=True, errors="replace")
+    english = os.environ | {"LC_ALL": "C"}  # gcc translates the headings of its answers
+    return subprocess.run([compiler, *arguments], capture_output=True, text=True, errors="replace", env=english)

@@ -1,4 +1,13 @@
 // NVIDIA ships these two declarations in a wheel of their own. Where that is installed, its header wins.
 #pragma once
 
-extern "C" cudaError_t cudaProfilerStart(), cudaProfilerStop();
+#include <driver_types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+cudaError_t cudaProfilerStart(void);
+cudaError_t cudaProfilerStop(void);
+#ifdef __cplusplus
+}
+#endif
