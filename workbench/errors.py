@@ -28,7 +28,7 @@ class OutOfMemoryError(LaunchError):
 
 
 class UnknownNameError(LaunchError, KeyError, AttributeError):
-    """A module has no such kernel or variable. It is what `module[name]` and `module.name` each promise."""
+    """A module has no such kernel or variable. `module[name]` needs a KeyError, `module.name` an AttributeError."""
 
     __str__ = LaunchError.__str__  # KeyError's would quote the message
 
@@ -70,12 +70,15 @@ class TraceError(WorkbenchError, LookupError):
 
 
 class VerificationError(WorkbenchError, AssertionError):
-    """A failure of `wb.verify`. `report` holds what the sanitizer found, and `trace` the launch's trace."""
+    """A failure of `wb.verify`.
+
+    `report` holds what the sanitizer found, and `trace` the launch's trace. `plot` draws a map of the first wrong
+    array, and is None if no array is wrong.
+    """
 
     def __init__(self, message: str, report: Report, trace: Any = None, plot: Callable[[], Any] | None = None) -> None:
         super().__init__(message, report)
         self.report, self.trace, self.plot = report, trace, plot
-        """`plot`, if an array is wrong, draws a map of the first."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self.args

@@ -32,7 +32,7 @@ Test = Callable[[Node], object]
 class Matcher:
     _text: str
     _begin: Callable[[], Test]
-    """Gives the test for one search. What that remembers keeps the search linear in the size of the tree."""
+    """Makes the test for one search. The test may memoise, which keeps the search linear in the size of the tree."""
 
     def filter(self, nodes: Iterable[Node]) -> list[Node]:
         """The nodes that match."""
@@ -59,7 +59,7 @@ class Matcher:
 
 
 def required(value: object) -> Matcher:
-    """The value, if it is a matcher."""
+    """Returns the value if it is a matcher, and otherwise raises OptionError."""
     if isinstance(value, Matcher):
         return value
     name = getattr(value, "__name__", "")
@@ -207,27 +207,27 @@ def where(test: Test) -> Matcher:
 
 
 def has_parent(*inner: Matcher) -> Matcher:
-    """The node directly around it matches."""
+    """Matches a node whose parent matches."""
     return _over("has_parent", inner, lambda test: lambda node: node.parent and test(node.parent))
 
 
 def has_child(*inner: Matcher) -> Matcher:
-    """A node directly inside it matches."""
+    """Matches a node with a child that matches."""
     return _over("has_child", inner, lambda test: lambda node: any(map(test, node.children)))
 
 
 def has_argument(*inner: Matcher) -> Matcher:
-    """An argument of the call or launch matches, implicit conversions aside."""
+    """Matches a call or launch with an argument that matches, implicit conversions aside."""
     return _over("has_argument", inner, lambda test: lambda node: any(test(a.unconverted) for a in node.arguments))
 
 
 def refers_to(*inner: Matcher) -> Matcher:
-    """The declaration that it calls or names matches."""
+    """Matches a node that calls or names a declaration that matches."""
     return _over("refers_to", inner, lambda test: lambda node: node.target and test(node.target))
 
 
 def has_ancestor(*inner: Matcher) -> Matcher:
-    """A node around it, at any distance, matches."""
+    """Matches a node that is inside one that matches, at any depth."""
 
     def combine(test: Test) -> Test:
         within: dict[Node | None, bool] = {None: False}  # whether a node matches, or is inside one that does
@@ -247,7 +247,7 @@ def has_ancestor(*inner: Matcher) -> Matcher:
 
 
 def has_descendant(*inner: Matcher) -> Matcher:
-    """A node inside it, at any depth, matches."""
+    """Matches a node that contains one that matches, at any depth."""
 
     def combine(test: Test) -> Test:
         holds: dict[Node, bool] = {}

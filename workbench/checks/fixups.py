@@ -6,6 +6,7 @@ from dataclasses import replace
 from workbench.checks import groups, pytorch
 from workbench.checks.subject import note
 from workbench.core.diagnostics import UNGROUPED, Diagnostic, Report
+from workbench.core.options import macro_name
 from workbench.core.text import pasted
 from workbench.core.unit import Unit
 from workbench.errors import nearest
@@ -34,14 +35,14 @@ def fixed_up(report: Report, unit: Unit, tree: Tree) -> Report:
     if not report.ok:
         report = _naming_pasted_characters(_naming_absent_libraries(pytorch.explained(report)))
         report = _naming_missing_global(report, tree)
-    shown = [_helped(_as_nvcc_has_it(d, report)) for d in report.diagnostics if d.message != _DROPPED]
+    shown = [_with_help(_with_nvccs_severity(d, report)) for d in report.diagnostics if d.message != _DROPPED]
     shown = [_with_defeated_define(d, unit) for d in shown]
-    report = Report.of(shown, map(_helped, report.silenced), report.sources, report.target)
+    report = Report.of(shown, map(_with_help, report.silenced), report.sources, report.target)
     return report if UNGROUPED.severity_under(unit.options.warnings) else report.toggled({UNGROUPED.name: False})
 
 
 def _naming_absent_libraries(report: Report) -> Report:
-    """A library's header is empty where it is not installed, so each use of it would be an error of its own."""
+    """One error for a library that is not installed. Its header is empty then, so each use would draw its own."""
     for prefix, library in headers.LIBRARIES.items():
         unknown = re.compile(rf"(?:unknown type name|use of undeclared identifier) '{prefix}", re.IGNORECASE)
         first = next((d for d in report.diagnostics if unknown.match(d.message)), None)
@@ -93,8 +94,8 @@ def _naming_missing_global(report: Report, tree: Tree) -> Report:
     return report
 
 
-def _as_nvcc_has_it(diagnostic: Diagnostic, report: Report) -> Diagnostic:
-    """A shared object whose class has a constructor, as `cuda::barrier` has, is only a warning there."""
+def _with_nvccs_severity(diagnostic: Diagnostic, report: Report) -> Diagnostic:
+    """Makes a warning, as nvcc does, of the error for a shared object with a constructor, such as `cuda::barrier`."""
     if diagnostic.message != shared_objects.REFUSAL:
         return diagnostic
     lines = (source.line(diagnostic.line) for source in report.sources if source.name == diagnostic.file)
@@ -108,7 +109,7 @@ def _with_defeated_define(diagnostic: Diagnostic, unit: Unit) -> Diagnostic:
     if diagnostic.group != _REDEFINED:
         return diagnostic
     name = diagnostic.message.split("'")[1]
-    define = next((each for each in unit.options.defines if re.split("[=(]", each)[0] == name), None)
+    define = next((each for each in unit.options.defines if macro_name(each) == name), None)
     if not define or any(each.line for each in diagnostic.notes):
         return diagnostic
     advice = f"put the `#define` between `#ifndef {name}` and `#endif`"
@@ -121,7 +122,7 @@ def defeated_defines(report: Report) -> Report:
     return Report.of(found, sources=report.sources)
 
 
-def _helped(diagnostic: Diagnostic) -> Diagnostic:
+def _with_help(diagnostic: Diagnostic) -> Diagnostic:
     if flag := re.match(r"unknown warning option '(-W(?:no-)?(?:error=)?)(.*?)'", diagnostic.message):
         ours = nearest(flag[2], groups.pages())
         clangs = re.search(r"did you mean '-W(?:no-)?(?:error=)?(.*)'", diagnostic.message)

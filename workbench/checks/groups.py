@@ -107,4 +107,5 @@ def is_ours(flag: str) -> bool:
     """Whether a `-W` flag names a group that clang does not know."""
     name = flag.removeprefix("-W")
     named = {name, name.removeprefix("no-"), name.removeprefix("no-").removeprefix("error=")}
-    return bool(named & pages().keys() - {"gpu-maybe-wrong-side"})
+    ours = pages().keys() - {"gpu-maybe-wrong-side"}  # that one has a page here, but is clang's
+    return bool(named & ours)

@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from workbench import match as m
 from workbench.checks.calls import CallGraph
 from workbench.core.diagnostics import Diagnostic, Severity
 from workbench.core.unit import Unit
 from workbench.frontend.tree import Node, Tree
+
+CALLS_USERS_FUNCTION = m.refers_to(m.where(lambda function: function.source))
+"""Matches a call of a function that the user declared, which may share its name with a library's."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Subject:
 
     @cached_property
     def whole_functions(self) -> list[Node]:
-        """Functions and lambdas, each after those that it calls.
+        """The functions and lambdas without errors, each after those that it calls.
 
         Clang drops a statement that has an error, and the rest of such a function would mislead.
         """

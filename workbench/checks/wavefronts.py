@@ -20,7 +20,7 @@ def find(subject: Subject) -> Iterator[Diagnostic]:
     if not _ACROSS_LANES.filter(subject.tree.nodes):
         return
     for call in _SHUFFLE.filter(subject.tree.nodes):
-        lane_and_width = call.arguments[1 + call.name.endswith("_sync") :]
+        lane_and_width = call.arguments[2:] if call.name.endswith("_sync") else call.arguments[1:]
         for argument, most in zip(lane_and_width, (31, 32), strict=False):
             if most < (_first_value(argument) or 0) <= 64:
                 yield _finding(argument)

@@ -91,7 +91,10 @@ class Group:
     """Whether correct code may draw it, so that only a flag which names it makes it an error."""
 
     def severity_under(self, flags: Sequence[str]) -> Severity | None:
-        """Follows clang: the last flag wins, and a flag for the group outranks `-Werror`. None is off."""
+        """The group's severity under some `-W` flags, or None if it is off.
+
+        As in clang, the last flag wins, and a flag for the group outranks `-Werror`.
+        """
         enabled: bool | None = None
         is_error: bool | None = None
         everything = all_errors = False
@@ -108,7 +111,9 @@ class Group:
                 all_errors = wanted and not self.is_advisory
             elif name == "everything":
                 everything = wanted
-        if not (everything or self.enabled_by == "default" if enabled is None else enabled):
+        if enabled is None:
+            enabled = everything or self.enabled_by == "default"
+        if not enabled:
             return None
         if self.severity == "error" and is_error is not False:
             return "error"

@@ -25,9 +25,9 @@ class MemorySystem(NamedTuple):
     l1_bytes: int
     """The size of L1, of which shared memory takes its part."""
     request_cycles: int
-    """A warp's 32 addresses, over the load/store units."""
+    """The cycles that the load/store units need for a warp's 32 addresses."""
     wavefront_cycles: int
-    """128 bytes, over the width of L1."""
+    """The cycles that L1 needs to deliver 128 bytes."""
     l2_bytes_a_cycle: int
     """The measured bandwidth of L2, for each multiprocessor."""
     latencies: tuple[int, int, int]
@@ -73,8 +73,15 @@ class GpuSpecification:
 
 
 def _gpu(name: str, version: int, count: int, ghz: float, gb: int, teraflops: float, l2_mib: float) -> GpuSpecification:
-    target = targets.named(f"sm_{version}")
-    return GpuSpecification(name, target, count, ghz * 1e9, gb * 1e9, teraflops * 1e12, int(l2_mib * (1 << 20)))
+    return GpuSpecification(
+        name=name,
+        target=targets.named(f"sm_{version}"),
+        multiprocessors=count,
+        hertz=ghz * 1e9,
+        bandwidth=gb * 1e9,
+        tensor=teraflops * 1e12,
+        l2_bytes=int(l2_mib * (1 << 20)),
+    )
 
 
 KNOWN = {
@@ -112,19 +119,19 @@ _DRIVER_NAMES = {
 
 
 def named(name: str) -> GpuSpecification:
-    if not (gpu := next((p for p in KNOWN.values() if _squeezed(p.name) == _squeezed(str(name))), None)):
+    if not (gpu := next((p for p in KNOWN.values() if _normalized(p.name) == _normalized(str(name))), None)):
         raise OptionError(unknown("GPU", str(name), KNOWN))
     return gpu
 
 
 def within(description: str) -> GpuSpecification | None:
-    """The one that a driver's name, such as `NVIDIA A100-SXM4-80GB`, is a model of."""
+    """The first known GPU whose name occurs in a driver's, as `A100` does in `NVIDIA A100-SXM4-80GB`."""
     words = f" {description.replace('-', ' ')} "
     return next((gpu for gpu in KNOWN.values() if f" {gpu.name} " in words), None)
 
 
 def exactly(description: str) -> GpuSpecification | None:
-    """The one that a driver's name stands for. A laptop's RTX 4090 is none: its peaks are lower."""
+    """The known GPU that a driver's name stands for. A laptop's RTX 4090 is none, since its peaks are lower."""
     return KNOWN.get(_DRIVER_NAMES.get(description.removeprefix("NVIDIA "), ""))
 
 
@@ -141,5 +148,5 @@ def _lanes(target: Target) -> tuple[int, int, int]:
     return _LANES.get(target.version, (128, 2, 128))
 
 
-def _squeezed(name: str) -> str:
+def _normalized(name: str) -> str:
     return name.upper().replace(" ", "").removeprefix("RTX")

@@ -9,7 +9,7 @@ Result = TypeVar("Result")
 
 
 def briefly(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Decorates a function that users call, and that may take long."""
+    """Decorates a long-running function that users call, so that an interrupt shows one line and no traceback."""
 
     @functools.wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
@@ -17,12 +17,12 @@ def briefly(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
             return function(*arguments, **keywords)
         except KeyboardInterrupt as error:
             message = str(error)
-        raise _saying(message or "it was stopped")
+        raise _without_traceback(message or "it was stopped")
 
     return call
 
 
-def _saying(message: str) -> KeyboardInterrupt:
+def _without_traceback(message: str) -> KeyboardInterrupt:
     error = KeyboardInterrupt(message)
     error._render_traceback_ = lambda: [f"\x1b[31mKeyboardInterrupt\x1b[0m: {message}"]  # type: ignore[attr-defined]
     return error

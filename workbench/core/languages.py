@@ -50,8 +50,8 @@ class Language:
     name: str
     default_target: str
     suffix: str
-    sign: str
-    """A pattern that only its sources have. A parser cannot tell the language, since it must be told it."""
+    pattern: str
+    """A regular expression that only its sources match. A parser cannot detect the language: it must be told."""
     terms: Terms = Terms()
     most_along_an_axis: int | None = None
     """The most threads that a whole grid may have along one axis."""
@@ -59,7 +59,7 @@ class Language:
 
 LANGUAGES = {
     language.name: language
-    for language in (  # in the order in which their signs are tried
+    for language in (  # in the order in which their patterns are tried
         Language(
             "hip", "gfx90a", ".hip", r"#\s*include\s*[<\"]hip/|\bhip(?:Launch\w+|Malloc\w*|(?:Thread|Block)Idx_[xyz])\b"
         ),
@@ -78,8 +78,8 @@ LANGUAGES = {
 
 
 def of(source: Source) -> str:
-    """The name of a source's language: by its file's suffix, or else by its signs."""
+    """The name of a source's language: by its file's suffix, or else by its text."""
     suffix = Path(source.name).suffix
     by_suffix = (each.name for each in LANGUAGES.values() if suffix and each.suffix == suffix)
-    by_sign = (each.name for each in LANGUAGES.values() if re.search(each.sign, source.code))
-    return next(by_suffix, None) or next(by_sign, "cuda")
+    by_text = (each.name for each in LANGUAGES.values() if re.search(each.pattern, source.code))
+    return next(by_suffix, None) or next(by_text, "cuda")

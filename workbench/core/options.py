@@ -378,8 +378,13 @@ def decides_only_the_run(word: str) -> bool:
     return option.field in ("tracking", "timeout", "profile") if option else bool(_WARNING.fullmatch(word))
 
 
+def macro_name(define: str) -> str:
+    """The name in the value of a `-D` flag, such as `N=4` or `TWICE(x)=2*x`."""
+    return re.split("[=(]", define)[0]
+
+
 def takes_value(word: str) -> bool:
-    """Whether the next word belongs to this one."""
+    """Whether a word is an option that takes the next word as its value."""
     return word in _VALUED
 
 
@@ -393,10 +398,9 @@ def parse(words: Sequence[str], earlier: Options | None = None) -> Options:
         field, value = _read(word, remaining)
         current = getattr(options, field)
         if field == "defines":
-            current = tuple(each for each in current if re.split("[=(]", each)[0] != re.split("[=(]", value)[0])
-            options = replace(
-                options, undefines=tuple(each for each in options.undefines if each != re.split("[=(]", value)[0])
-            )
+            macro = macro_name(value)
+            current = tuple(each for each in current if macro_name(each) != macro)
+            options = replace(options, undefines=tuple(each for each in options.undefines if each != macro))
         change: dict[str, Any] = {field: (*current, value) if isinstance(current, tuple) else value}
         if word.removeprefix("-Werror=") in SANITIZED_GROUPS:  # a pass must mean that every block was looked at
             change["tracking"] = "all"

@@ -12,8 +12,8 @@ _WIDTH = 30
 
 
 class Progress:
-    def __init__(self, kernel: str, clock: Callable[[], float] = time.monotonic, delay: float | None = None) -> None:
-        self._kernel, self._clock, self._delay = kernel, clock, delay
+    def __init__(self, label: str, clock: Callable[[], float] = time.monotonic, delay: float | None = None) -> None:
+        self._label, self._clock, self._delay = label, clock, delay
         self._start = clock()
         self._first: tuple[float, float] | None = None  # when the share was first seen, and what it was
         self._line: Callable[[str], None] | None = None
@@ -31,8 +31,8 @@ class Progress:
         self.__exit__()
         self._start, self._first, self._shown = self._clock(), None, False
 
-    def show(self, what: str, share: float | None) -> None:
-        self._kernel = what
+    def show(self, label: str, share: float | None) -> None:
+        self._label = label
         self.update(share)
 
     def update(self, share: float | None) -> None:
@@ -42,11 +42,11 @@ class Progress:
         if now - self._start < (DELAY if self._delay is None else self._delay):
             return
         if not share or not self._first or share == self._first[1]:
-            self._show(f"{self._kernel}  {'░' * _WIDTH}  running for {_span(now - self._start)}")
+            self._show(f"{self._label}  {'░' * _WIDTH}  running for {_duration(now - self._start)}")
             return
         left = (now - self._first[0]) * (1 - share) / (share - self._first[1])
         bar = ("█" * round(share * _WIDTH)).ljust(_WIDTH, "░")
-        self._show(f"{self._kernel}  {bar}  {math.floor(share * 100)}%, about {_span(left)} remaining")
+        self._show(f"{self._label}  {bar}  {math.floor(share * 100)}%, about {_duration(left)} remaining")
 
     def _show(self, text: str) -> None:
         self._shown = True
@@ -54,7 +54,7 @@ class Progress:
         self._line(text)
 
 
-def _span(seconds: float) -> str:
+def _duration(seconds: float) -> str:
     if seconds < 100:
         return f"{math.ceil(seconds)} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

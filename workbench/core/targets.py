@@ -75,10 +75,17 @@ class Target:
 
 
 def _nvidia(version: int, shared_kib: int, example: str, warps: int, blocks: int, all_shared_kib: int) -> Target:
-    """The last three are a multiprocessor's."""
-    limits = 32764 if version >= 70 else 4096, 48 * KIB, shared_kib * KIB
-    multiprocessor = Multiprocessor(warps, blocks, all_shared_kib * KIB)
-    return Target(f"sm_{version}", "nvidia", example, *limits, dp4a=version >= 61, multiprocessor=multiprocessor)
+    """An NVIDIA target. `shared_kib` is a block's limit, and the last three arguments are a multiprocessor's."""
+    return Target(
+        name=f"sm_{version}",
+        vendor="nvidia",
+        example=example,
+        argument_bytes=32764 if version >= 70 else 4096,
+        static_shared_bytes=48 * KIB,
+        shared_bytes=shared_kib * KIB,
+        dp4a=version >= 61,
+        multiprocessor=Multiprocessor(warps, blocks, all_shared_kib * KIB),
+    )
 
 
 def _amd(name: str, example: str) -> Target:
@@ -125,7 +132,7 @@ TARGETS = {
 
 
 def named(name: str) -> Target:
-    """Raises OptionError. A suffix is dropped where the architecture has no features of that kind."""
+    """The target with a name, less a suffix that its architecture does not have. Raises OptionError."""
     if (features := name[-1:]) in _FIRST_WITH_FEATURES and name.startswith("sm_") and name[:-1] in TARGETS:
         target = TARGETS[name[:-1]]
         return replace(target, features=features) if target.version >= _FIRST_WITH_FEATURES[features] else target

@@ -38,7 +38,7 @@ def triple(index: int, shape: Sequence[int]) -> tuple[int, int, int]:
 
 
 def coordinates(index: int, shape: Sequence[int]) -> str:
-    """The same in words, with only the axes that the shape uses."""
+    """The coordinates of a block or a thread as text, with only the axes that the shape uses."""
     x, y, z = triple(index, shape)
     return str((x, y, z) if shape[2] > 1 else (x, y) if shape[1] > 1 else x)
 
@@ -50,7 +50,6 @@ def number(value: object, digits: int = 7) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if value.is_integer() and abs(value) < 1e7 else f"{value:.{digits}g}"
     if isinstance(value, dict | list | tuple):
-        return (
-            f"{{{', '.join(number(each, digits) for each in (value.values() if isinstance(value, dict) else value))}}}"
-        )
+        items = value.values() if isinstance(value, dict) else value
+        return "{" + ", ".join(number(each, digits) for each in items) + "}"
     return "?" if value is None else str(value)

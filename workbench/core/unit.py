@@ -68,6 +68,7 @@ class Unit:
 
     @property
     def runnable(self) -> "Unit":
+        """The unit as it is compiled to PTX: HIP becomes CUDA, and OpenCL gets our builtins."""
         return self if self.lang == "cuda" else replace(self, lang=self.lang.replace("hip", "cuda"), is_ported=True)
 
     @property
@@ -105,8 +106,10 @@ def _with_launches_joined(source: Source) -> str:
     """
     text = source.text
     for found in _SPACED_LAUNCH.finditer(source.code):
+        if found["operator"]:
+            continue
         for bracket, (start, end) in (("<<<", found.span("opening")), (">>>", found.span("closing"))):
-            text = text if found["operator"] else text[:start] + bracket.ljust(end - start) + text[end:]
+            text = text[:start] + bracket.ljust(end - start) + text[end:]
     return text
 
 

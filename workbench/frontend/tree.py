@@ -20,9 +20,7 @@ class Node:
     """A declaration, statement or expression."""
 
     kind: str
-    """The sort of node, such as `function`, `variable`, `call`, `kernel_call`, `if` or `binary`; docs/matchers.md has
-    all.
-    """
+    """The sort of node, such as `function`, `call`, `kernel_call` or `if`. docs/matchers.md lists them all."""
     name: str
     """The name that it declares, refers to or calls, or an operator's symbol."""
     qualified_name: str

@@ -131,7 +131,7 @@ class Function:
     body: tuple[Instruction | Label, ...] | None
     """The instructions and labels, or None if the function is only declared."""
     registers: dict[str, str]
-    """The type of each that is used."""
+    """The type of each register that is used, by its name."""
     variables: dict[str, Variable]
     """The function's local and shared variables, and the arguments of its calls."""
     jump_tables: dict[str, tuple[str, ...]]

@@ -101,9 +101,22 @@ def _function(header: str) -> Function:
     kind, results, name, parameters, directives = found.groups("")
     bounds = re.search(r"\.(maxntid|reqntid)\s+(\d+(?:\s*,\s*\d+)*)", directives)
     shape = (*map(int, bounds[2].split(",")), 1, 1)[:3] if bounds else ()
-    most_threads, required = math.prod(shape) if shape else None, shape if bounds and bounds[1] == "reqntid" else None
-    lists = [tuple(v for part in text.split(",") for v in _variables(part)) for text in (parameters, results)]
-    return Function(name, kind == "entry", lists[0], lists[1], None, {}, {}, {}, most_threads, required)
+    return Function(
+        name=name,
+        is_kernel=kind == "entry",
+        parameters=_parameters(parameters),
+        results=_parameters(results),
+        body=None,
+        registers={},
+        variables={},
+        jump_tables={},
+        most_threads=math.prod(shape) if shape else None,
+        required_block=shape if bounds and bounds[1] == "reqntid" else None,
+    )
+
+
+def _parameters(text: str) -> tuple[Variable, ...]:
+    return tuple(variable for part in text.split(",") for variable in _variables(part))
 
 
 def _split_declaration(text: str) -> tuple[list[str], list[str], str | None]:

@@ -25,12 +25,12 @@ _RENAMED = {
 
 
 def header() -> Path:
-    """Includes `cuda_runtime.h` with each `cudaName` spelt `hipName`, and leaves CUDA's own names undeclared."""
+    """A header for checking HIP: `cuda_runtime.h` with each `cudaName` spelt `hipName`, and CUDA's names undeclared."""
     return cache.entry(".h", _text(), lambda path: path.write_text(_text()))
 
 
 def as_cuda() -> Path:
-    """The other way round, for running: makes each `hipName` mean `cudaName`."""
+    """A header for running HIP, which makes each `hipName` mean `cudaName`."""
     _, macros, names = _declared()
     pairs = [(name, name) for name in macros] + [(_in_hip(name), name) for name in names]
     text = "".join(f"#define hip{hip} cuda{cuda}\n" for hip, cuda in dict(pairs).items())

@@ -66,7 +66,7 @@ def built_tiers() -> int:
 
 
 def objects(count: int, cores: int, tell: Callable[[float], None] = lambda share: None) -> list[Path]:
-    """The object files of the first `count` tiers. While any is built, `tell` hears what share of them is done."""
+    """The object files of the first `count` tiers. `tell` is called with the share of the missing ones built."""
     sources = [source for tier in tiers()[:count] for source in tier]
     missing = [source for source in sources if not cache.find(".o", _key(source))]
 

@@ -32,8 +32,8 @@ def read(log: str, unit: Unit, compiler: str) -> list[Diagnostic]:
                 start = source.line(line).find(found["quoted"].strip())
                 margin = len(found["quoted"]) - len(found["quoted"].lstrip())
                 column = start + len(found["indent"]) - margin + 1 if start >= 0 else 1
-            place = {"line": line, "column": column, "end_line": line, "end_column": column + 1}
-            diagnostic = replace(diagnostic, file=source.name if source else found["file"], **place)  # type: ignore[arg-type]
+            file = source.name if source else found["file"]
+            diagnostic = replace(diagnostic, file=file, line=line, column=column, end_line=line, end_column=column + 1)
         diagnostics.append(diagnostic)
     return diagnostics
 

@@ -41,7 +41,7 @@ __global__ void shift(float* x, int n) {
 from collections.abc import Iterable
 
 from workbench import match as m
-from workbench.checks.subject import Subject, at, note
+from workbench.checks.subject import CALLS_USERS_FUNCTION, Subject, at, note
 from workbench.checks.uniformity import Divergent, Uniformity
 from workbench.core.diagnostics import Diagnostic, Group
 
@@ -52,7 +52,7 @@ _BARRIER = m.call(
     m.matches_name(r"^(__syncthreads(_and|_or|_count)?|barrier|work_group_(?!re|commit)\w+|work_group_reduce\w+)$")
     | m.has_name("thread_block::sync", "grid_group::sync")
     | m.has_name("sync") & m.has_argument(_BLOCK),
-    ~m.refers_to(m.where(lambda function: function.source)),
+    ~CALLS_USERS_FUNCTION,
 )
 
 
@@ -61,15 +61,15 @@ def find(subject: Subject) -> Iterable[Diagnostic]:
     if not barriers:
         return []
     analysis = Uniformity(subject.calls, barriers, subject.whole_functions)
-    unit = subject.unit.language.terms.thread
-    return [_finding(divergent, unit) for divergent in analysis.divergent_barriers()]
+    thread = subject.unit.language.terms.thread
+    return [_finding(divergent, thread) for divergent in analysis.divergent_barriers()]
 
 
-def _finding(divergent: Divergent, unit: str) -> Diagnostic:
+def _finding(divergent: Divergent, thread: str) -> Diagnostic:
     site, barrier, condition, origin = divergent
     notes = [note(condition, f"this condition depends on `{origin.text or origin.name}`")]
     if barrier is not site:
         notes.append(note(barrier, "the barrier is here"))
     what = "this barrier" if barrier is site else f"the barrier in `{site.name}`"
-    advice = f"move the barrier out of the branch, or give a loop the same number of rounds in every {unit}"
-    return at(site, f"not every {unit} may reach {what}", notes=tuple(notes), help=advice)
+    advice = f"move the barrier out of the branch, or give a loop the same number of rounds in every {thread}"
+    return at(site, f"not every {thread} may reach {what}", notes=tuple(notes), help=advice)

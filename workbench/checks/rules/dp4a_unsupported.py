@@ -34,15 +34,15 @@ from collections.abc import Iterator
 
 from workbench import match as m
 from workbench.checks import features
-from workbench.checks.subject import Subject
+from workbench.checks.subject import CALLS_USERS_FUNCTION, Subject
 from workbench.core.diagnostics import Diagnostic, Group
 
 GROUP = Group("dp4a-unsupported", "error")
 
 _ALWAYS = m.matches_name(r"^(__dp4a|__dp2a_(lo|hi)|dot_(acc_sat_)?4x8packed_\w+|__(builtin_amdgcn|ockl)_s?[su]dot4)$")
 _ON_BYTES = m.has_name("dot", "dot_acc_sat", "amd_mixed_dot") & m.has_argument(m.where(lambda a: "char" in a.type))
-_USERS_OWN = m.refers_to(m.where(lambda function: function.source))
-_USE = m.call(_ALWAYS | _ON_BYTES, ~_USERS_OWN) | m.asm(m.where(lambda node: re.search(r"\bdp[24]a\.", node.text)))
+_IN_PTX = m.asm(m.where(lambda node: re.search(r"\bdp[24]a\.", node.text)))
+_USE = m.call(_ALWAYS | _ON_BYTES, ~CALLS_USERS_FUNCTION) | _IN_PTX
 
 
 def find(subject: Subject) -> Iterator[Diagnostic]:

@@ -27,13 +27,13 @@ from collections.abc import Iterator
 
 from workbench import match as m
 from workbench.checks import flow
-from workbench.checks.subject import Subject, at
+from workbench.checks.subject import CALLS_USERS_FUNCTION, Subject, at
 from workbench.core.diagnostics import Diagnostic, Group
 from workbench.frontend.tree import Node
 
 GROUP = Group("fp64-promotion", enabled_by="all")
 
-_LIBRARY_CALL = m.call(m.has_type("double"), ~m.refers_to(m.where(lambda function: function.source)))
+_LIBRARY_CALL = m.call(m.has_type("double"), ~CALLS_USERS_FUNCTION)
 _DOUBLE_LITERAL = m.literal(m.has_type("double"))
 
 

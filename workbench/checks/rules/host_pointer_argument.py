@@ -78,7 +78,10 @@ class _Tracker:
         self._pointers = {parameter: (_Memory(parameter, ""), None) for parameter in function.parameters}
         for node, entering in self._subject.calls.steps(function):
             if node.kind == "block":
-                (self._open.add if entering else self._open.discard)(node)
+                if entering:
+                    self._open.add(node)
+                else:
+                    self._open.discard(node)
             elif entering:
                 continue
             elif node.kind in ("kernel_call", "call"):

@@ -37,7 +37,7 @@ def defined(scope: Cursor, places: Places) -> Iterator[Cursor]:
 def signatures(
     unit: Unit, parsed: cindex.TranslationUnit, functions: list[Cursor], places: Places
 ) -> list[HostSignature]:
-    """The signatures of those that run on the host or, if the unit names an instance, only of that one."""
+    """The signatures of the functions that run on the host or, if the unit names an instance, only of that one."""
     if unit.instance:
         found = instance_of(parsed)
         return [_signature(found, places, unit, unit.instance)] if found and _is_on_host(found) else []
@@ -177,8 +177,14 @@ def _bindings(binder: Cursor, places: Places, unit: Unit) -> Iterator[HostSignat
             )
             default = next((value for value in values if value is not None), None)
             parameters[index] = Parameter(_text_in(detail), parameters[index].type, default)
-        changes = {"is_exported": True, "is_internal": False, "earlier_bindings": earlier[name]}
-        yield replace(signature, symbol=name, parameters=tuple(parameters), **changes)  # type: ignore[arg-type]
+        yield replace(
+            signature,
+            symbol=name,
+            parameters=tuple(parameters),
+            is_exported=True,
+            is_internal=False,
+            earlier_bindings=earlier[name],
+        )
         earlier[name] += 1
 
 

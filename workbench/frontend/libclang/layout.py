@@ -61,14 +61,14 @@ def signature(kernel: Cursor, places: Places, name: str | None = None) -> Signat
     template = tuple(_template_parameter(c) for c in children if c.kind in _TEMPLATE_PARAMETERS)
     file, line, column = places.of(kernel.location)
     return Signature(
-        name or api.qualified_name(kernel),
-        "" if is_template else kernel.mangled_name.removeprefix("__clang_ocl_kern_imp_"),
-        passed.spelling,
-        parameters,
-        template if is_template else None,
-        file.source.name if file else "",
-        line,
-        column,
+        name=name or api.qualified_name(kernel),
+        symbol="" if is_template else kernel.mangled_name.removeprefix("__clang_ocl_kern_imp_"),
+        type=passed.spelling,
+        parameters=parameters,
+        template=template if is_template else None,
+        file=file.source.name if file else "",
+        line=line,
+        column=column,
     )
 
 

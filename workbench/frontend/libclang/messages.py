@@ -22,33 +22,35 @@ def convert(found: cindex.Diagnostic, places: Places) -> Diagnostic:
     children = [child for child in found.children if not child.spelling.startswith(_NOISE)]
     users = [_located(child, places, "note") for child in children if places.is_users(child.location)]
     if not places.is_users(found.location):
-        return _brought_home(main, users, in_library=found.location.is_in_system_header)
+        return _at_users_line(main, users, in_library=found.location.is_in_system_header)
     # Of a library's notes only the reasons against candidates help: the rest explain macros such as `__shared__`.
     library = [
-        Diagnostic("note", None, _worded(child.spelling))
+        Diagnostic("note", None, _without_paths(child.spelling))
         for child in children
         if not places.is_users(child.location) and child.spelling.startswith("candidate") and ":" in child.spelling
     ]
     return replace(main, notes=(*users, *library[:4]))
 
 
-def _brought_home(diagnostic: Diagnostic, notes: list[Diagnostic], in_library: bool) -> Diagnostic:
-    """An error inside a library is shown at the user's line that led there."""
-    origin = (replace(diagnostic, severity="note", group=None, message="raised inside a library", help=None),)
+def _at_users_line(diagnostic: Diagnostic, notes: list[Diagnostic], in_library: bool) -> Diagnostic:
+    """Moves a diagnostic from inside a library to the user's line that led there."""
     if not notes:
         return diagnostic if in_library else Diagnostic(diagnostic.severity, diagnostic.group, diagnostic.message)
+    first, *others = notes
+    if in_library:
+        others.append(replace(diagnostic, severity="note", group=None, message="raised inside a library", help=None))
     return replace(
-        notes[0],
+        first,
         severity=diagnostic.severity,
         group=diagnostic.group,
         message=diagnostic.message,
-        label=notes[0].message,
-        notes=(*notes[1:], *origin * in_library),
+        label=first.message,
+        notes=tuple(others),
     )
 
 
 def _located(found: cindex.Diagnostic, places: Places, severity: Severity, group: str | None = None) -> Diagnostic:
-    message = _worded(found.spelling)
+    message = _without_paths(found.spelling)
     place = places.of(found.location)
     if place.file is None:
         return Diagnostic(severity, group, message)
@@ -58,18 +60,18 @@ def _located(found: cindex.Diagnostic, places: Places, severity: Severity, group
     end = (place.line, place.column + max(len(token[0]) if token else 0, 1))
     end = max([end, *(span[2:] for span in ranges if span[:2] <= caret <= span[2:])])
     edits = [(places.span(fix.range, place), fix.value) for fix in found.fixits if places.is_users(found.location)]
-    advice = " and ".join(filter(None, (_described(source.excerpt(span), new) for span, new in edits))) or None
+    advice = " and ".join(filter(None, (_edit_in_words(source.excerpt(span), new) for span, new in edits))) or None
     located = Diagnostic(severity, group, message, source.name, *caret, *end, help=advice, ranges=tuple(ranges))
     return replace(located, fixes=tuple(edits))
 
 
-def _described(old: str, new: str) -> str | None:
+def _edit_in_words(old: str, new: str) -> str | None:
     old, new = old.strip(), new.strip()
     if old and new:
         return f"replace `{old}` with `{new}`"
     return f"insert `{new}`" if new else f"remove `{old}`" if old else None
 
 
-def _worded(message: str) -> str:
+def _without_paths(message: str) -> str:
     """Clang's message without the path and line that it names a lambda by: a notebook shows other line numbers."""
     return _LAMBDA.sub(r"(\1)", message)

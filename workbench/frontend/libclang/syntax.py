@@ -263,7 +263,10 @@ def is_managed(children: Iterable[Cursor]) -> bool:
 
 
 def is_instantiation(cursor: Cursor) -> bool:
-    """An explicit specialisation also has a template, but is written somewhere else than that."""
+    """Whether the compiler made a function or variable from a template.
+
+    An explicit specialisation has a template too, but does not share its location.
+    """
     if kind_of(cursor) not in ("function", "variable"):
         return False
     pattern = cursor.specialized_template

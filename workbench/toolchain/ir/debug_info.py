@@ -83,12 +83,13 @@ class DebugInfo:
                 return element
         if scalar := _OF_IR.get(declared):
             return CType("scalar", declared, int(re.sub(r"\D", "", scalar)) // 8, scalar)
-        name = f'name: "{declared.strip("%").strip(chr(34)).partition(".")[2]}"'
+        record = declared.strip('%"').partition(".")[2]
+        name = f'name: "{record}"'
         nodes = [node for node, text in self._module.metadata.items() if "DICompositeType" in text and name in text]
         return self.type(nodes[0]) if nodes else CType("scalar", "char", 1, "uint8")
 
     def _type(self, node: str | None, is_pointed_to: bool = False) -> CType:
-        """What a pointer within a pointer's target points to is left out, since a type may refer to itself."""
+        """The type that a node describes. Only one level of pointers is followed, since a type may refer to itself."""
         fields, name = self.fields(node), self.name(node)
         tag, size, base = fields.get("tag", ""), int(fields.get("size", 0)) // 8, fields.get("baseType")
         if node in (None, "null"):
@@ -125,7 +126,7 @@ class DebugInfo:
         return element
 
     def _members(self, record: dict[str, str], is_pointed_to: bool) -> Iterator[Field]:
-        """Those of bases and of unnamed structs count as the record's own. Bit fields are left out."""
+        """Yields a record's fields, with those of its bases and unnamed structs, and without bit fields."""
         for node in self._items(record.get("elements")):
             fields = self.fields(node)
             is_plain = not re.search("Static|BitField|Artificial", fields.get("flags", ""))

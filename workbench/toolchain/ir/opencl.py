@@ -30,7 +30,11 @@ def _without_noinline(line: str) -> str:
 
 
 def _normalize(function: Function, module: Module) -> None:
-    """A kernel only calls its body. That, and a C99 `inline` function, must be inlined or else kept for this module."""
+    """Gives a function the linkage and attributes that it would have in CUDA.
+
+    Clang splits a kernel into a stub and a body, which must be inlined. Every function but a kernel becomes internal,
+    so that a C99 `inline` one is kept where it is not inlined.
+    """
     words = reader.split(function.header, " ")
     attributes = []
     if "ptx_kernel" not in words and "internal" not in words:

@@ -49,19 +49,20 @@ class Steps:
         self.functions: list[str] = []
         own = [each for each in module.functions if is_users(self.info.path(each.attachment("dbg") or ""))]
         self._own_symbols = {each.symbol for each in own}
-        self._module, self._shares = module, dict[str, tuple[slice, slice]]()
+        self._module = module
+        self._slices: dict[str, tuple[slice, slice]] = {}  # each function's part of `marks` and of `locals`
         for function in own:
             starts = len(self.marks), len(self.locals)
             if f"__clang_ocl_kern_imp_{function.symbol}" not in self._own_symbols:  # or else it only calls that
                 self._mark(function)
-            self._shares[function.symbol] = slice(starts[0], len(self.marks)), slice(starts[1], len(self.locals))
+            self._slices[function.symbol] = slice(starts[0], len(self.marks)), slice(starts[1], len(self.locals))
         self.text = re.sub(rf"(?m)^  call void @{_DECLARING}\(.*\n", "", str(module))
 
     def of_kernel(self, symbol: str) -> tuple[list[Mark], list[Local]]:
         """The marks and the variables of the functions that a kernel may run, its own first."""
-        shares = [self._shares[each] for each in self._module.reached_from(symbol) if each in self._shares]
-        marks = [mark for share, _ in shares for mark in self.marks[share]]
-        return marks, [local for _, share in shares for local in self.locals[share]]
+        slices = [self._slices[each] for each in self._module.reached_from(symbol) if each in self._slices]
+        marks = [mark for part, _ in slices for mark in self.marks[part]]
+        return marks, [local for _, part in slices for local in self.locals[part]]
 
     def _mark(self, function: Function) -> None:
         last_lines: dict[str, int] = {}
@@ -77,10 +78,8 @@ class Steps:
 
     def _marked(self, block: BasicBlock, last_lines: dict[str, int]) -> Iterator[Instruction]:
         lines, current = self._lines(block), None
-        begins_step, begins_pass = (
-            bool(_BEGINS_A_STEP.fullmatch(block.name)),
-            bool(_BEGINS_A_PASS.fullmatch(block.name)),
-        )
+        begins_step = bool(_BEGINS_A_STEP.fullmatch(block.name))
+        begins_pass = bool(_BEGINS_A_PASS.fullmatch(block.name))
         for instruction in block.instructions:
             goes_round = _goes_round(instruction) and not _BEGINS_A_PASS.fullmatch(block.name)
             if (place := lines.get(instruction)) and (place != current or goes_round):
@@ -129,14 +128,8 @@ class Steps:
         if name and not name.startswith("__") and type.size:
             size = type.size if "arg" in fields else 0
             yield _call(f"trace.variable {len(self.locals)}, $0, {size}", f"ptr {address.value}")
-            self.locals.append(
-                Local(
-                    name,
-                    type,
-                    self.info.path(node),
-                    range(self.info.line(node), last_lines.get(fields["scope"], 0) + 1),
-                )
-            )
+            lines = range(self.info.line(node), last_lines.get(fields["scope"], 0) + 1)
+            self.locals.append(Local(name, type, self.info.path(node), lines))
 
 
 def _as_a_call(declaration: re.Match[str]) -> str:

@@ -82,7 +82,7 @@ def _scalars(type: str, module: Module) -> Iterator[tuple[str, str]]:
 
 
 def _with_defined_bit_field(instruction: Instruction, names: Iterator[str]) -> list[Instruction]:
-    """Taints know of bytes, and not of bits. So setting one bit field counts as setting those beside it."""
+    """Makes setting one bit field count as setting those beside it, since taints are kept for bytes and not bits."""
     if instruction.opcode != "and" or not instruction.name.startswith("bf.clear"):
         return [instruction]
     type, value = instruction.operand(0).type, instruction.operand(0).value

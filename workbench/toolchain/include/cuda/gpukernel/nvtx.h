@@ -31,30 +31,30 @@ typedef struct {
     } message;
 } nvtxEventAttributes_t;
 
-#define GPUKERNEL_IDLE(Result, name, ...)                                                                              \
+#define GPUKERNEL_NO_OP(Result, name, ...)                                                                             \
     static inline Result name(__VA_ARGS__) { return (Result)0; }
-#define GPUKERNEL_IDLE_WITH_TEXT(Result, name)                                                                         \
-    GPUKERNEL_IDLE(Result, nvtx##name##A, const char* text)                                                            \
-    GPUKERNEL_IDLE(Result, nvtx##name##W, const wchar_t* text)                                                         \
-    GPUKERNEL_IDLE(Result, nvtx##name##Ex, const nvtxEventAttributes_t* attributes)                                    \
-    GPUKERNEL_IDLE(Result, nvtxDomain##name##Ex, nvtxDomainHandle_t domain, const nvtxEventAttributes_t* attributes)
+#define GPUKERNEL_NO_OP_WITH_TEXT(Result, name)                                                                        \
+    GPUKERNEL_NO_OP(Result, nvtx##name##A, const char* text)                                                           \
+    GPUKERNEL_NO_OP(Result, nvtx##name##W, const wchar_t* text)                                                        \
+    GPUKERNEL_NO_OP(Result, nvtx##name##Ex, const nvtxEventAttributes_t* attributes)                                   \
+    GPUKERNEL_NO_OP(Result, nvtxDomain##name##Ex, nvtxDomainHandle_t domain, const nvtxEventAttributes_t* attributes)
 
-GPUKERNEL_IDLE_WITH_TEXT(void, Mark)
-GPUKERNEL_IDLE_WITH_TEXT(int, RangePush)
-GPUKERNEL_IDLE_WITH_TEXT(nvtxRangeId_t, RangeStart)
-GPUKERNEL_IDLE(int, nvtxRangePop, void)
-GPUKERNEL_IDLE(void, nvtxRangeEnd, nvtxRangeId_t range)
-GPUKERNEL_IDLE(int, nvtxDomainRangePop, nvtxDomainHandle_t domain)
-GPUKERNEL_IDLE(void, nvtxDomainRangeEnd, nvtxDomainHandle_t domain, nvtxRangeId_t range)
-GPUKERNEL_IDLE(nvtxDomainHandle_t, nvtxDomainCreateA, const char* name)
-GPUKERNEL_IDLE(void, nvtxDomainDestroy, nvtxDomainHandle_t domain)
-GPUKERNEL_IDLE(void, nvtxNameCategoryA, uint32_t category, const char* name)
-GPUKERNEL_IDLE(void, nvtxNameOsThreadA, uint32_t thread, const char* name)
-GPUKERNEL_IDLE(void, nvtxNameCudaDeviceA, int device, const char* name)
-GPUKERNEL_IDLE(void, nvtxNameCudaStreamA, const void* stream, const char* name)
-GPUKERNEL_IDLE(void, nvtxNameCudaEventA, const void* event, const char* name)
-#undef GPUKERNEL_IDLE_WITH_TEXT
-#undef GPUKERNEL_IDLE
+GPUKERNEL_NO_OP_WITH_TEXT(void, Mark)
+GPUKERNEL_NO_OP_WITH_TEXT(int, RangePush)
+GPUKERNEL_NO_OP_WITH_TEXT(nvtxRangeId_t, RangeStart)
+GPUKERNEL_NO_OP(int, nvtxRangePop, void)
+GPUKERNEL_NO_OP(void, nvtxRangeEnd, nvtxRangeId_t range)
+GPUKERNEL_NO_OP(int, nvtxDomainRangePop, nvtxDomainHandle_t domain)
+GPUKERNEL_NO_OP(void, nvtxDomainRangeEnd, nvtxDomainHandle_t domain, nvtxRangeId_t range)
+GPUKERNEL_NO_OP(nvtxDomainHandle_t, nvtxDomainCreateA, const char* name)
+GPUKERNEL_NO_OP(void, nvtxDomainDestroy, nvtxDomainHandle_t domain)
+GPUKERNEL_NO_OP(void, nvtxNameCategoryA, uint32_t category, const char* name)
+GPUKERNEL_NO_OP(void, nvtxNameOsThreadA, uint32_t thread, const char* name)
+GPUKERNEL_NO_OP(void, nvtxNameCudaDeviceA, int device, const char* name)
+GPUKERNEL_NO_OP(void, nvtxNameCudaStreamA, const void* stream, const char* name)
+GPUKERNEL_NO_OP(void, nvtxNameCudaEventA, const void* event, const char* name)
+#undef GPUKERNEL_NO_OP_WITH_TEXT
+#undef GPUKERNEL_NO_OP
 
 #define nvtxMark nvtxMarkA
 #define nvtxRangePush nvtxRangePushA

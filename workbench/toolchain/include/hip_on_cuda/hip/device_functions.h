@@ -28,8 +28,11 @@ __device__ inline unsigned __bitextract_u32(unsigned word, unsigned start, unsig
             T number;                                                                                                  \
             Bits bits;                                                                                                 \
         } old = {*address}, wanted = {value};                                                                          \
-        for (Bits seen; value comparison old.number;)                                                                  \
-            if (seen = old.bits, (old.bits = atomicCAS((Bits*)address, seen, wanted.bits)) == seen) break;             \
+        while (value comparison old.number) {                                                                          \
+            Bits seen = old.bits;                                                                                      \
+            old.bits = atomicCAS((Bits*)address, seen, wanted.bits);                                                   \
+            if (old.bits == seen) break;                                                                               \
+        }                                                                                                              \
         return old.number;                                                                                             \
     }
 GPUKERNEL_EXTREME(atomicMin, float, unsigned, <)

@@ -31,7 +31,10 @@ hipError_t hipHostMalloc(T** pointer, size_t bytes, unsigned flags = 0) {
 }
 
 inline hipError_t hipInit(unsigned) { return hipSuccess; }
-inline hipError_t hipDeviceGet(hipDevice_t* device, int ordinal) { return *device = ordinal, hipSuccess; }
+inline hipError_t hipDeviceGet(hipDevice_t* device, int ordinal) {
+    *device = ordinal;
+    return hipSuccess;
+}
 
 #define hipHostFree cudaFreeHost
 #define hipMemcpyHtoD(to, from, bytes) cudaMemcpy(to, from, bytes, cudaMemcpyHostToDevice)
