@@ -54,7 +54,9 @@ def main(bytecode_folder):
         os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=bytecode_folder)
         one_round(*STEPS["a C program"])
     for name, (step, source) in STEPS.items():
-        cold, ratio, prepared = map(statistics.median, zip(*(one_round(step, source) for _ in range(ROUNDS)), strict=True))
+        cold, ratio, prepared = map(
+            statistics.median, zip(*(one_round(step, source) for _ in range(ROUNDS)), strict=True)
+        )
         print(f"{name}: {cold:.1f} s cold, {ratio:.1f} times an nvcc build; {prepared:.1f} s prepared", flush=True)
 
 

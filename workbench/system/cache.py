@@ -26,6 +26,7 @@ _LEAST_ROOM = 200 << 20  # a compiler that meets a full disk blames the source
 _IN_USE_SECONDS = 10  # an entry touched this recently may be on its way to another notebook's compiler
 
 _ABANDONED_SECONDS = 600  # for an entry that is being built, and for a folder, which is read over a longer time
+_SCALARS = (str, int, float, Path)
 
 _log = logging.getLogger(__name__)
 
@@ -71,18 +72,18 @@ def digest(key: object) -> str:
 
 
 def _parts(value: object) -> Iterator[bytes]:
-    if isinstance(value, Mapping):
-        value = list(value.items())
-    elif dataclasses.is_dataclass(value):
-        value = [getattr(value, field.name) for field in dataclasses.fields(value)]
-    if isinstance(value, list | tuple):
+    if value is None or isinstance(value, _SCALARS):
+        yield from (type(value).__name__.encode(), str(value).encode(errors="surrogatepass"))
+    elif isinstance(value, bytes):
+        yield from (b"bytes", value)
+    elif isinstance(value, list | tuple):
         yield b"[%d" % len(value)
         for item in value:
             yield from _parts(item)
-    elif isinstance(value, bytes):
-        yield from (b"bytes", value)
-    elif value is None or isinstance(value, str | int | float | Path):
-        yield from (type(value).__name__.encode(), str(value).encode(errors="surrogatepass"))
+    elif isinstance(value, Mapping):
+        yield from _parts(list(value.items()))
+    elif dataclasses.is_dataclass(value):
+        yield from _parts([getattr(value, field.name) for field in dataclasses.fields(value)])
     else:
         raise TypeError(f"a {type(value).__name__} cannot be part of a cache key")
 
@@ -152,7 +153,10 @@ def _size(path: Path) -> str:
 
 
 def _remove(path: Path) -> None:
-    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
     _seal(path).unlink(missing_ok=True)
 
 

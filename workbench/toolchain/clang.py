@@ -142,7 +142,8 @@ class Intermediate:
     def _ptx(self, text: str, options: list[str]) -> str:
         arguments = ["-x", "ir", *dialects.for_ptx(self.architecture), "-S"]
         arguments.append(f"-ffp-contract={'fast' if self.fuses else 'off'}")
-        for library in (*self.libraries, headers.libdevice()):
+        needs_libdevice = self.support or "@__nv_" in text
+        for library in [*self.libraries, headers.libdevice()] if needs_libdevice else []:
             arguments += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(library)]
         return run([*arguments, *options, "-", "-o", "-"], debug_info.without_variables(text))
 
@@ -169,7 +170,13 @@ def front_arguments(unit: Unit, has_textures: bool = False) -> list[str]:
     """Clang's arguments for `intermediate`. Builds the precompiled preamble if need be."""
     # A loop without side effects must stay, and be seen to hang, where C++ would let it vanish.
     # A function that lacks its `return` must return, as it does under nvcc.
-    common = ["-S", "-O3", "-fno-finite-loops", "-fno-strict-return", *(["-DGPUKERNEL_TEXTURES"] if has_textures else [])]
+    common = [
+        "-S",
+        "-O3",
+        "-fno-finite-loops",
+        "-fno-strict-return",
+        *(["-DGPUKERNEL_TEXTURES"] if has_textures else []),
+    ]
     return with_preamble(dialects.invocation(unit, "device"), common)
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -49,10 +50,8 @@ class Invocation:
 
     def precompiled(self, compiler: object, build: Callable[[Path], None]) -> list[str]:
         """All arguments for the source. `build` writes the preamble's PCH, if the cache lacks it."""
-        installed = (
-            Path(folder) for folder in self.library_folders if not folder.startswith(tuple(map(str, cache.folders())))
-        )
-        stamps = [folder.stat().st_mtime_ns for folder in installed]
+        cached = tuple(map(str, cache.folders()))
+        stamps = [os.stat(folder).st_mtime_ns for folder in self.library_folders if not folder.startswith(cached)]
         key = cache.digest((compiler, self.shared, self.preamble, _our_headers(), stamps))
 
         def build_lean(path: Path) -> None:
@@ -134,7 +133,7 @@ def _leading_includes(unit: Unit, folders: list[Path]) -> list[str]:
     for name in written:
         if name in _ALWAYS_INCLUDED:
             continue
-        users_own = any(Path(folder, name).exists() for folder in unit.options.include_folders)
+        users_own = os.path.isabs(name) or any(Path(folder, name).exists() for folder in unit.options.include_folders)
         if users_own or not any((folder / name).is_file() for folder in folders):
             break
         names.append(supplied.TORCH if name in supplied.TORCH_HEADERS else name)  # they are all one header

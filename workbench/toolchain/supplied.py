@@ -1,5 +1,6 @@
 """Headers that only need to exist, or that stand for one of ours under a name that sources include."""
 
+import functools
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -29,6 +30,8 @@ _HIPCUB = (
 )
 _NVTX = ("nvToolsExt.h", "nvToolsExtCuda.h", "nvToolsExtCudaRt.h")
 
+_digest = functools.cache(cache.digest)  # each pass over a source asks for these folders
+
 
 def folder() -> Path:
     """The folder of PyTorch's headers, each of which is ours."""
@@ -57,4 +60,4 @@ def _folder(targets: Mapping[str, str]) -> Path:
             (path / name).parent.mkdir(parents=True, exist_ok=True)
             (path / name).write_text(f'#include "{headers.OURS / "cuda" / target}"\n' if target else "")
 
-    return cache.entry(".include", (targets, headers.OURS), fill)
+    return cache.entry(".include", (_digest(tuple(targets.items())), headers.OURS), fill)

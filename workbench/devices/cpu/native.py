@@ -23,13 +23,15 @@ _FLAGS = [
     *("-Xclang", "-no-enable-noundef-analysis"),
     # The code is vectors already, and unrolled where the CUDA compiler saw fit.
     *("-O2", "-fno-vectorize", "-fno-slp-vectorize"),
+    # The processor reorders instructions by itself.
+    *("-mllvm", "-post-RA-scheduler=0"),
 ]
 
 # The runtime is two libraries, so that a first kernel waits only for what most kernels need. The parts of each are
 # compiled side by side, and the files of a part inline into each other.
 _CORE = (
-    "memory observed words print",
-    "block grid findings sanitizer/checks sanitizer/footprints sanitizer/meetings sanitizer/speculation",
+    "memory observed words print sanitizer/checks",
+    "block grid findings sanitizer/footprints sanitizer/meetings sanitizer/speculation",
     "sanitizer/order sanitizer/postponed sanitizer/races sanitizer/values",
 )
 _EXTRAS = ("other_types", "async counters heap matrices mbarrier textures tracer")

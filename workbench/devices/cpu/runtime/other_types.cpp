@@ -1,8 +1,9 @@
-// Loads and stores of small and of vector types.
+// Loads and stores of all types but single words.
 #include "transfers.h"
 
 INSTANTIATE_SCALAR(u8)
 INSTANTIATE_SCALAR(u16)
+INSTANTIATE_SCALAR(u64)
 INSTANTIATE_VECTOR(u8, 2)
 INSTANTIATE_VECTOR(u8, 4)
 INSTANTIATE_VECTOR(u16, 2)

@@ -1,5 +1,5 @@
-// The loads and stores that kernels call, for each type and length. They are slow to compile, so words.cpp has the usual
-// ones and other_types.cpp the rest.
+// The loads and stores that kernels call, for each type and length. They are slow to compile, so words.cpp has the
+// usual ones and other_types.cpp the rest.
 #pragma once
 
 #include "cell.h"
@@ -141,4 +141,5 @@ void store(Warp& warp, const ObservedLanes& lanes, Access access, const Parts<La
     template Parts<Lanes<T>, N> load<T, N>(Warp&, const ObservedLanes&, Access);                                       \
     template void store<T, N>(Warp&, const ObservedLanes&, Access, const Parts<Lanes<T>, N>&);
 
-#define INSTANTIATE_SCALAR(T) INSTANTIATE_VECTOR(T, 1) INSTANTIATE_INDEXED(T, s32) INSTANTIATE_INDEXED(T, u32) INSTANTIATE_INDEXED(T, u64)
+#define INSTANTIATE_SCALAR(T)                                                                                          \
+    INSTANTIATE_VECTOR(T, 1) INSTANTIATE_INDEXED(T, s32) INSTANTIATE_INDEXED(T, u32) INSTANTIATE_INDEXED(T, u64)

@@ -1,5 +1,4 @@
-// Loads and stores of a float, an int, a double or a pointer.
+// Loads and stores of a float or an int.
 #include "transfers.h"
 
 INSTANTIATE_SCALAR(u32)
-INSTANTIATE_SCALAR(u64)
