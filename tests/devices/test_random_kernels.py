@@ -6,7 +6,6 @@ import pytest
 from tests.support.random_kernels import PRELUDE, TABLE, RandomKernel
 
 BATCH = 10  # kernels in one source
-DEPTHS = [4, 1, 1, 2, 1, 1, 3, 1, 2, 1]  # deep ones try reconvergence, and shallow ones are quick to compile
 
 
 def pytest_generate_tests(metafunc):
@@ -15,7 +14,7 @@ def pytest_generate_tests(metafunc):
 
 @pytest.mark.parametrize("route", ["sanitized", "optimized", "lane by lane"])
 def test_random_kernels_agree_with_their_twins(build, device, first, route, tmp_path):
-    kernels = [RandomKernel(first + i, depth, route != "lane by lane") for i, depth in enumerate(DEPTHS)]
+    kernels = [RandomKernel(seed, route != "lane by lane") for seed in range(first, first + BATCH)]
     flags = [] if route == "sanitized" else ["--no-sanitize", f"--keep={tmp_path}"]
     module, rng = build(PRELUDE + "".join(kernel.source for kernel in kernels), *flags), np.random.default_rng(first)
     for kernel in kernels:

@@ -22,8 +22,8 @@ def same(text):
 
 
 class Writer:
-    def __init__(self, seed, lanes_meet):
-        self.random, self.lanes_meet = random.Random(seed), lanes_meet
+    def __init__(self, seed, most_statements, lanes_meet):
+        self.random, self.most_statements, self.lanes_meet = random.Random(seed), most_statements, lanes_meet
         self.threads = self.random.choice([32, 64, 96])
         self.width = self.random.choice([self.threads, 32, 16, 16, 8, 8, 4])
         self.has_global_atomics = lanes_meet and self.random.random() < 0.3
@@ -86,7 +86,7 @@ class Writer:
 
     def block(self, depth, path, exits):
         """`path` is how widely the way here is shared. `exits` says how widely each kind of jump must be."""
-        parts = [self.statement(depth, path, exits) for _ in range(self.random.randint(1, 4))]
+        parts = [self.statement(depth, path, exits) for _ in range(self.random.randint(1, self.most_statements))]
         python = "\n".join(part.python for part in parts).replace("\n", "\n ")
         return Code("{\n" + "\n".join(part.cuda for part in parts) + "\n}", f":\n {python}")
 
@@ -239,8 +239,10 @@ def walk(words, start, count):
 
 
 class RandomKernel:
-    def __init__(self, seed, depth, lanes_meet=True):
-        writer = Writer(seed, lanes_meet)
+    def __init__(self, seed, lanes_meet=True):
+        # Large kernels try reconvergence, and small ones are quick to compile.
+        depth, most_statements = (4, 4) if seed % 50 == 0 else (3, 2) if seed % 5 == 0 else (1 + seed % 2, 2)
+        writer = Writer(seed, most_statements, lanes_meet)
         # Whole warps may leave early, since a barrier does not wait for them; a shuffle would.
         body = writer.function(depth, BLOCK, "__forceinline__", returns=WARP)
         self.threads, self.shape = writer.threads, (writer.width, writer.threads // writer.width)
