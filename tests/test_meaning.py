@@ -102,3 +102,13 @@ def test_names_need_not_be_ascii():
     assert launch.profile(out, 1).total.divergent_branches == 1
     with pytest.raises(wb.KernelError, match="past the end of `größen`"):
         launch(out, 4)
+
+
+def test_a_header_that_a_flag_includes_is_found_in_the_working_folder_and_read_anew(tmp_path, monkeypatch):
+    build("")  # the helpers start in another folder
+    monkeypatch.chdir(tmp_path)
+    for value in (1, 22):
+        (tmp_path / "value.h").write_text(f"const int VALUE = {value};")
+        x = np.zeros(1, np.int32)
+        build("__global__ void k(int* x) { *x = VALUE; }", "-include", "value.h").k[1, 1](x)
+        assert x[0] == value

@@ -99,7 +99,7 @@ def load_inline(
     standard = cpp.standard
     first, *others = extension.sources(cpp_sources, cuda_sources, functions)
     cpp = replace(cuda, defines=cpp.defines, host_compiler=cpp.host_compiler, include_folders=cpp.include_folders)
-    cpp = replace(cpp, standard=max(standard, cuda.standard))
+    cpp = replace(cpp, standard=max(standard, cuda.standard, key=lambda name: name[-2:]))
     module = HostModule.build(unit_of(first, cpp), [unit_of(source, cuda) for source in others])
     built = extension.Extension(name, module)
     session.current.warn(built.report)

@@ -52,6 +52,8 @@ class Unit:
 
     def changed(self, options: Options) -> "Unit":
         options = replace(options, include_folders=tuple(map(os.path.abspath, options.include_folders)))
+        found = (os.path.abspath(name) if os.path.isfile(name) else name for name in options.pre_includes)
+        options = replace(options, pre_includes=tuple(found))  # a helper process has a working folder of its own
         options = replace(options, keep_in=options.keep_in and os.path.abspath(options.keep_in))
         target = targets.named(options.target) if options.target else self.target
         return replace(self, lang=options.lang or self.lang, target=target, options=options)
