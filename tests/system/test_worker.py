@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import threading
@@ -18,6 +19,13 @@ def test_a_child_that_dies_or_hangs_is_replaced():
     with pytest.raises(TimedOut):
         worker.remote(deadline=0.2).system("sleep 60")
     assert worker.remote().getpid() != first
+    worker.stop()
+
+
+def test_a_background_child_has_the_lowest_priority_within_its_parents_session():
+    worker = Worker("importlib:import_module", "os", in_background=True)
+    child = worker.remote()
+    assert (child.nice(0), child.getsid(0), child.getpgrp()) == (19, os.getsid(0), worker.pid)
     worker.stop()
 
 

@@ -79,3 +79,16 @@ def test_vector_types_are_moved_by_whole_rows_and_by_some_lanes(route):
         x, y = np.arange(256, dtype=np.float32).reshape(64, 4), np.zeros((64, 4), np.float32)
         kernel[1, block](x, y, 50)
         assert y.tolist() == [*np.roll(x[:50], 1, axis=1).tolist(), *[[0] * 4] * 14]
+
+
+def test_a_loop_of_lanes_one_by_one_takes_negative_subscripts_and_still_finds_the_start(tmp_path):
+    source = """__global__ void k(const int* starts, const int* x, int middle, int* sums) {
+        for (int j = starts[threadIdx.x]; j < starts[threadIdx.x + 1]; ++j) sums[threadIdx.x] += (x + middle)[j];
+    }"""
+    launch = routes.build("optimized", source, [f"--keep={tmp_path}"]).k[1, 32]
+    starts, x, sums = 3 * np.arange(33, dtype=np.int32) - 50, np.arange(96, dtype=np.int32), np.zeros(32, np.int32)
+    launch(starts, x, 50, sums)
+    assert sums.tolist() == x.reshape(32, 3).sum(axis=1).tolist()
+    assert list(tmp_path.glob("*.scalar.cpp"))
+    with pytest.raises(wb.KernelError, match="before the start"):
+        launch(starts, x, 49, sums)

@@ -6,11 +6,10 @@ from collections.abc import Callable
 from workbench import ptx
 from workbench.devices.cpu.abi import AccessFlags
 from workbench.devices.cpu.translate.address_groups import AddressGroup
+from workbench.devices.cpu.translate.instructions.conversions import WINDOWS
 from workbench.devices.cpu.translate.provenance import Provenance, Root
 from workbench.devices.cpu.translate.registers import Registers
 from workbench.devices.cpu.translate.steps import Access, Input
-
-WINDOWS = {"shared": "SHARED_WINDOW", "local": "LOCAL_WINDOW"}
 
 
 class Locator:

@@ -8,12 +8,13 @@ from workbench.devices.cpu.abi import AccessFlags
 from workbench.devices.cpu.layout import Layout
 from workbench.devices.cpu.report.sites import Sites
 from workbench.devices.cpu.translate import flow, intent, slicing
-from workbench.devices.cpu.translate.accesses import WINDOWS, Locator
+from workbench.devices.cpu.translate.accesses import Locator
 from workbench.devices.cpu.translate.address_groups import AddressGroup, groups_of
 from workbench.devices.cpu.translate.divergence import Divergence, members
 from workbench.devices.cpu.translate.flow import BasicBlock, Line
 from workbench.devices.cpu.translate.instruction_counts import InstructionCounts
 from workbench.devices.cpu.translate.instructions import SPECIAL_REGISTERS
+from workbench.devices.cpu.translate.instructions.conversions import WINDOWS
 from workbench.devices.cpu.translate.provenance import Provenance
 from workbench.devices.cpu.translate.ramps import Ramps, same_in_warp
 from workbench.devices.cpu.translate.registers import Registers

@@ -10,7 +10,8 @@ each lane its right result; this one also brings lanes back together as soon as 
 """
 
 import heapq
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -54,6 +55,16 @@ class Refusal(Exception):
     def __init__(self, instruction: ptx.Instruction, feature: str, is_undefined: bool = False) -> None:
         """If it `is_undefined`, the feature is a symbol."""
         self.instruction, self.feature, self.is_undefined = instruction, feature, is_undefined
+
+
+def readers_of(lines: Iterable[Line]) -> defaultdict[str, list[Line]]:
+    """The lines that read each register, as an input or in an address."""
+    readers: defaultdict[str, list[Line]] = defaultdict(list)
+    for line in lines:
+        for operand in line.reads:
+            if isinstance(operand, ptx.Register):
+                readers[operand.name].append(line)
+    return readers
 
 
 def blocks_of(context: FunctionContext) -> list[BasicBlock]:

@@ -8,16 +8,12 @@ from dataclasses import replace
 
 from workbench import ptx
 from workbench.devices.cpu.abi import AccessFlags
-from workbench.devices.cpu.translate.flow import BasicBlock, Line
+from workbench.devices.cpu.translate.flow import BasicBlock, Line, readers_of
 
 
 def mark(blocks: list[BasicBlock]) -> None:
     lines = [line for block in blocks for line in block.lines]
-    readers: dict[str, list[Line]] = {}
-    for line in lines:
-        for operand in line.reads:
-            if isinstance(operand, ptx.Register):
-                readers.setdefault(operand.name, []).append(line)
+    readers = readers_of(lines)
     guesses = _guesses(lines)
 
     def flags(line: Line, given: AccessFlags) -> AccessFlags:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from workbench import ptx
 from workbench.devices.cpu.abi import AccessFlags
-from workbench.devices.cpu.translate.flow import BasicBlock, Line
+from workbench.devices.cpu.translate.flow import BasicBlock, Line, readers_of
 
 LOADED = "%loaded"
 BLOCK_INDEX = {f"%ctaid.{axis}": axis for axis in "xyz"}
@@ -33,12 +33,9 @@ def skippable(blocks: list[BasicBlock], counted: Iterable[Line]) -> set[int]:
 
 def origins(blocks: list[BasicBlock]) -> dict[str, set[str]]:
     """What each register depends on: axes of the block's index, names of parameters and variables, and `LOADED`."""
-    readers: defaultdict[str, list[Line]] = defaultdict(list)
-    spreading = []
-    for line in (line for block in blocks for line in block.lines):
-        for operand in line.reads:
-            if isinstance(operand, ptx.Register):
-                readers[operand.name].append(line)
+    lines = [line for block in blocks for line in block.lines]
+    readers, spreading = readers_of(lines), []
+    for line in lines:
         for leaf in (leaf for operand in line.instruction.operands for leaf in ptx.leaves(operand)):
             if isinstance(leaf, ptx.Symbol) and (leaf.name in BLOCK_INDEX or not leaf.name.startswith("%")):
                 spreading.append((line, leaf.name))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from workbench import ptx
 from workbench.devices.cpu.abi import AccessFlags
-from workbench.devices.cpu.translate.flow import BasicBlock, Line
+from workbench.devices.cpu.translate.flow import BasicBlock, Line, readers_of
 from workbench.devices.cpu.translate.instructions.memory import moved_argument
 from workbench.devices.cpu.translate.instructions.registry import items
 from workbench.devices.cpu.translate.steps import FunctionContext
@@ -23,18 +23,14 @@ class Taints:
         self._context = context
         self.names: dict[str, str] = {}
         """The C++ name of the taint of each register that may have one."""
-        readers: dict[str, list[Line]] = {}
         lines = [line for block in blocks for line in block.lines]
-        for line in lines:
-            for operand in (each.operand for each in line.step.inputs):
-                if isinstance(operand, ptx.Register):
-                    readers.setdefault(operand.name, []).append(line)
+        readers = readers_of(lines)
         reached = [line for line in lines if self._is_source(line)]
         for line in reached:
             for register in line.writes:
                 if register not in self.names:
                     self.names[register] = f"u{names[register]}"
-                    reached += readers.get(register, ())
+                    reached += readers[register]
 
     def of(self, operand: ptx.Operand) -> str:
         return self.names.get(operand.name, CLEAN) if isinstance(operand, ptx.Register) else CLEAN
