@@ -32,6 +32,10 @@ def pytest_cmdline_main(config):
 
 
 def pytest_configure(config):
+    if sys.dont_write_bytecode:  # the tests start hundreds of Pythons, and each would compile the workbench again
+        bytecode = tempfile.TemporaryDirectory(prefix="bytecode-", ignore_cleanup_errors=True)
+        config.add_cleanup(bytecode.cleanup)
+        os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=bytecode.name)
     if model := config.option.stand_in_as:
         config.add_cleanup(stand_in.activate(model).cleanup)
     if config.option.nvrtc:
