@@ -4,6 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
+from tests.support import children
+
 AARCH64 = (183).to_bytes(2, "little")  # in an ELF header
 
 
@@ -15,7 +17,14 @@ def is_for_arm(program):
     return header.startswith(b"\x7fELF") and header[18:] == AARCH64
 
 
+def allow_for_emulation(frontend):
+    """libclang is over ten times slower under qemu."""
+    for name in ("DEADLINE", "DEADLINE_WITH_HEADERS", "_PREAMBLE_DEADLINE"):
+        setattr(frontend, name, 10 * getattr(frontend, name))
+
+
 def install():
+    children.after_import("workbench.frontend", allow_for_emulation)
     spawn, start, qemu = os.posix_spawn, subprocess.Popen.__init__, os.environ["QEMU"]
 
     def spawn_through_qemu(path, arguments, environment, **details):
