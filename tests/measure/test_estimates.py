@@ -7,6 +7,7 @@ import pytest
 
 import workbench as wb
 from tests.support.profiles import TILED_PRODUCT, build, estimate, profile, slowdown
+from workbench.measure.sequences import SummedProfile
 
 f32, i32 = np.float32, np.int32
 
@@ -237,6 +238,11 @@ def test_a_gpu_without_room_for_a_block_is_refused():
     with pytest.raises(wb.LaunchError, match="cannot run on the T4: a block needs more shared memory"):
         counts.estimate("T4")
     assert "T4" not in [each.gpu for each in counts.estimate().on_each_gpu()]
+
+
+def test_the_roofline_of_several_launches_has_the_sum_of_their_estimates():
+    thrice = SummedProfile.of("solve", [saxpy(1024)] * 3, leaves_out_libraries=False)
+    assert wb.roofline(thrice, gpu="A100").estimate.seconds == pytest.approx(3 * saxpy(1024).estimate("A100").seconds)
 
 
 def test_every_table_and_plot_names_its_gpu():

@@ -70,7 +70,7 @@ class Roofline(Plotted):
 
     @property
     def estimate(self) -> Estimate:
-        return Estimate(self.profile, self.gpu)
+        return self.profile.on(self.gpu)
 
     @property
     def measured(self) -> float | None:
