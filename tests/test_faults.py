@@ -18,6 +18,7 @@ import pytest
 import workbench as wb
 from tests.support.jupyter import kernel_in
 from workbench.devices.arrays import Buffer
+from workbench.notebook import estimating, hosts, stepper, toggles
 from workbench.system import worker
 
 ADD = "__global__ void add(int* x, int* y) { x[threadIdx.x] += AMOUNT, y[threadIdx.x] += AMOUNT; }"
@@ -31,9 +32,8 @@ def added(amount, source=ADD):
     return int(x[3])
 
 
-@pytest.mark.parametrize("blow", ["interrupt", "kill"])
-@pytest.mark.parametrize("stage", STAGES)
-def test_a_blow_at_any_stage_changes_nothing_and_the_next_launch_works(stage, blow, monkeypatch):
+def strike(monkeypatch, stage, blow):
+    """Interrupts or kills the next call of a child's method. The list that it returns then has that child."""
     exchange, struck = worker._Child.exchange, []
 
     def striking(child, request, *rest):
@@ -46,6 +46,13 @@ def test_a_blow_at_any_stage_changes_nothing_and_the_next_launch_works(stage, bl
         return exchange(child, request, *rest)
 
     monkeypatch.setattr(worker._Child, "exchange", striking)
+    return struck
+
+
+@pytest.mark.parametrize("blow", ["interrupt", "kill"])
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_blow_at_any_stage_changes_nothing_and_the_next_launch_works(stage, blow, monkeypatch):
+    struck = strike(monkeypatch, stage, blow)
     source, (x, y) = f"{ADD} // {uuid.uuid4()}", np.zeros((2, 4), np.int32)
     with pytest.raises(KeyboardInterrupt if blow == "interrupt" else wb.WorkbenchError):
         launch = wb.build(source, device="cpu", flags=["-DAMOUNT=1"]).add[1, 4]
@@ -53,6 +60,39 @@ def test_a_blow_at_any_stage_changes_nothing_and_the_next_launch_works(stage, bl
     assert not (x.any() or y.any())
     assert struck[0].poll() is not None
     assert added(1, source) == 1
+
+
+def racing():
+    return wb.build(ADD, device="cpu", flags=["-DAMOUNT=1"]).add[2, 4]._prepare(tuple(np.zeros((2, 4), np.int32)), {})
+
+
+def test_a_trace_whose_sanitizer_was_killed_finds_the_race_the_next_time(monkeypatch):
+    trace = racing().trace()
+    controls = toggles.Controls(wb.Report(), hosts.Output(), lambda: None, None, has_magic=False)
+    controls.offer_steps(lambda: trace)
+    strike(monkeypatch, "launch", "kill")
+    controls.widget.children[-1].click()
+    again, failure = controls.widget.children[-2:]
+    assert "no answer" in failure.value
+    assert (again.description, again.disabled) == ("step to it", False)
+    again.click()
+    assert "data race" in controls.widget.children[-1].children[-1].value
+
+
+def test_the_stepper_stays_in_its_block_if_the_way_to_another_is_interrupted(monkeypatch):
+    shown = stepper.Stepper(racing().trace().at(block=0))
+    strike(monkeypatch, "watch", "interrupt")
+    shown._axes[0].value = 1
+    assert "stopped" in shown.view.value
+    shown._go(lambda: shown._by(0))
+    assert "block 0, step 1" in shown.view.value
+
+
+def test_a_cell_says_why_its_estimate_is_missing(monkeypatch, capsys):
+    monkeypatch.setattr(estimating.assembled.foreground, "machine_code", lambda source: None)  # which saves time
+    strike(monkeypatch, "count_traffic", "kill")
+    assert estimating.Output([]).fill_now(racing()) is None
+    assert "There is no estimate: `add` ended the process that ran it (killed)" in capsys.readouterr().out
 
 
 def test_an_interrupt_during_the_write_back_waits_for_the_last_array(monkeypatch):

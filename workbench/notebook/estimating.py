@@ -10,7 +10,7 @@ from typing import cast
 
 from workbench.devices.cpu.device import CpuDevice
 from workbench.devices.protocol import InstrumentedDevice
-from workbench.errors import WorkbenchError
+from workbench.errors import ReportedError, WorkbenchError
 from workbench.host import helper
 from workbench.host.functions.call import PreparedCall
 from workbench.kernels import assembled
@@ -101,11 +101,17 @@ class Output:
             profile = None if self._is_cancelled else _counted(launch, device, assembler)
         except WorkbenchError as error:  # the launch itself has succeeded, and so does the cell
             _log.info("there is no estimate: %s", error)
-            self._line.show("" if self._is_cancelled else f"There is no estimate: {str(error).splitlines()[0]}")
+            self._line.show("" if self._is_cancelled else f"There is no estimate: {_reason(error)}")
             return None
         finally:
             self._is_counting = False
         return self.fill(profile) if profile and not self._is_cancelled else None
+
+
+def _reason(error: WorkbenchError) -> str:
+    """The cause in one line. The first line of an error with a report only counts its diagnostics."""
+    diagnostics = error.report.diagnostics if isinstance(error, ReportedError) else ()
+    return next((each.message for each in diagnostics if each.severity == "error"), str(error)).partition("\n")[0]
 
 
 def _counted(launch: Prepared | PreparedCall, device: InstrumentedDevice, assembler: assembled.Assembler) -> Profile:

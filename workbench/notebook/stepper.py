@@ -25,6 +25,11 @@ def show(trace: Trace) -> None:
         print(trace)
 
 
+def failure(error: BaseException) -> str:
+    """The HTML that says why a step cannot be shown."""
+    return objects.remark(str(error) or "The trace was stopped.")
+
+
 class Stepper:
     def __init__(self, trace: Trace) -> None:
         self._trace, self._is_moving = trace, False
@@ -92,11 +97,13 @@ class Stepper:
     def _go(self, destination: Callable[[], Position]) -> None:
         if self._is_moving:
             return
+        earlier = self._position
         try:
             self._position = destination()
             self._draw()
         except (WorkbenchError, KeyboardInterrupt) as error:  # a callback has no cell to raise in
-            self.view.value = objects.remark(str(error) or "The trace was stopped.")
+            self._position = earlier  # or else every later move would wait for the same block again
+            self.view.value = failure(error)
 
     def _draw(self) -> None:
         scenes = self._scenes
@@ -121,7 +128,6 @@ class Stepper:
         if names != self._variable.options:
             self._variable.options, self._variable.value = names, chosen if chosen in names else _ALL
         if self._findings_of != launch.number:
-            self._findings_of = launch.number
             self._findings.children = [
                 self._button(
                     f"go to the {finding.group} on {launch.line_name(finding.file, finding.line)}",
@@ -131,3 +137,4 @@ class Stepper:
                 for finding in launch.findings.diagnostics
                 if finding.culprits
             ]
+            self._findings_of = launch.number

@@ -9,7 +9,6 @@ import ipywidgets as widgets
 
 from workbench.core.diagnostics import Report
 from workbench.core.targets import TARGETS
-from workbench.display import objects
 from workbench.errors import WorkbenchError
 from workbench.notebook import hosts
 
@@ -56,19 +55,20 @@ class Controls:
         self._replace(self.report)
 
     def offer_steps(self, trace: "Callable[[], Trace]") -> None:
-        """Adds a button that opens the stepper at the run's first finding."""
+        """Adds a button that opens the stepper at the run's first finding. It stays if that fails."""
 
         def open_stepper(button: Any) -> None:
-            from workbench.notebook.stepper import Stepper
+            from workbench.notebook import stepper
 
             button.disabled = True
             try:
-                shown = Stepper(trace()).widget
+                shown, kept = stepper.Stepper(trace()).widget, []
             except (WorkbenchError, KeyboardInterrupt) as error:  # a callback has no cell to raise in
-                shown = widgets.HTML(objects.remark(str(error) or "The trace was stopped."))
+                shown, kept = widgets.HTML(stepper.failure(error)), [button]
+                button.disabled = False
             shown.layout.width = "100%"
-            hosts.close_widgets(self._offers)
-            self._offers = [shown]
+            hosts.close_widgets(each for each in self._offers if each not in kept)
+            self._offers = [*kept, shown]
             self._lay_out()
 
         self._offers = [widgets.Button(description="step to it", tooltip="Show the step at which this happens")]

@@ -156,10 +156,13 @@ class TracedLaunch:
             outcome = devices.instrumented().watch(replace(self.job, progress=progress.update), watch)
         if not outcome.log:
             assert outcome.fault
-            raise TraceError(f"`{self.kernel}` {outcome.fault.message}, so this question has no answer")
+            raise self._unanswered(outcome.fault)
         if watch.addresses and watch.block is None and not outcome.log.is_cut:
             self._faults = [outcome.fault]
         return outcome.log
+
+    def _unanswered(self, fault: Diagnostic) -> TraceError:
+        return TraceError(f"`{self.kernel}` {fault.message}, so this question has no answer")
 
     @property
     def fault(self) -> Diagnostic | None:
@@ -170,9 +173,11 @@ class TracedLaunch:
 
     @functools.cached_property
     def findings(self) -> Report:
-        """What the sanitizer finds in the launch."""
+        """What the sanitizer finds in the launch. Raises TraceError if its process has died."""
         job = replace(self.job, tracking="budget" if self.job.tracking == "off" else self.job.tracking)
         outcome = devices.instrumented().launch(job, keep=False)
+        if outcome.fault and outcome.fault.group == "crash":
+            raise self._unanswered(outcome.fault)
         shown = (each for each in outcome.warnings if group_of(each).severity_under(job.warning_flags))
         found = (replace(each, message=f"`{self.kernel}` {each.message}") for each in (*shown, outcome.fault) if each)
         return Report.of(found, sources=self.sources.values())
