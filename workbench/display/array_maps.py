@@ -77,7 +77,11 @@ def of_mistakes(coverage: Coverage, wrong: Values) -> Figure:
 def _map(
     title: str, levels: Values, classes: Mapping[str, object], labels: Values | None, is_ranked: bool = True
 ) -> Figure:
-    """`levels` index the classes. The highest in a cell shows; unless they are ranked, only the last class does so."""
+    """Draws each element in the colour of its class, which `levels` index.
+
+    A cell of several elements shows their highest class. Unless `is_ranked`, it shows the last class if any of them
+    has that, and else its first element's.
+    """
     shape, totals = levels.shape, np.bincount(levels.ravel(), minlength=len(classes))
     grid = _as_rows(levels)
     rows, columns = grid.shape
@@ -131,7 +135,7 @@ def _map(
 
 
 def _ring_rare_cells(axes: Axes, cells: Values, steps: Sequence[int], palette: Values) -> None:
-    """One wrong element among millions would be a speck."""
+    """Draws a ring around each cell of a rare class, since one element among millions would be a speck."""
     for level in np.unique(cells[cells > 0]):
         if len(places := np.argwhere(cells == level)) <= _MOST_RINGED:
             y, x = ((places + 0.5) * steps - 0.5).T
@@ -141,7 +145,7 @@ def _ring_rare_cells(axes: Axes, cells: Values, steps: Sequence[int], palette: V
 
 
 def _as_rows(values: Values) -> Values:
-    """A long flat array is wrapped, and the planes of a deeper one lie under each other. -1 fills what is left."""
+    """An array in two dimensions. A flat one is wrapped and padded with -1, and planes lie under each other."""
     if values.ndim > 1 and values.size:
         return values.reshape(-1, values.shape[-1])
     across = (

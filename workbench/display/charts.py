@@ -63,7 +63,7 @@ def roofline(roof: Roofline) -> Figure:
     x = "\n".join(["flops for each byte of device memory", *roof.remarks])
     figures.style(axes, f"{roof.profile.kernel} on the {gpu.name}", x, "GFLOP/s")
     ridge, points = roof.ceiling / gpu.bandwidth, [each for each in (roof.intensity, roof.uncached_intensity) if each]
-    span = np.array([min(1 / 16, *points, ridge) / 3, ridge, max(ridge, ridge, *points) * 5])
+    span = np.array([min(1 / 16, *points, ridge) / 3, ridge, max([ridge, *points]) * 5])
     ceilings = f"{rate(gpu.bandwidth, 'B/s')}, and\n{rate(roof.ceiling, 'FLOP/s')} of {roof.kind}"
     axes.loglog(span, np.minimum(span * gpu.bandwidth, roof.ceiling) / 1e9, color=INK, label=f"peaks: {ceilings}")
     if points:
@@ -81,11 +81,10 @@ def roofline(roof: Roofline) -> Figure:
             roof.intensity, roof.bound / 1e9, "v", color=COLORS[0], markersize=8, label="bound with perfect caches"
         )
         axes.axvline(roof.intensity, color=COLORS[0], linestyle=":", linewidth=1)
-    else:
-        axes.text(0.6, 0.2, "no floating-point operations", color=INK, ha="center", transform=axes.transAxes)
-    if points:
         estimated = roof.profile.flops / roof.estimate.seconds / 1e9
         axes.plot(roof.intensity, estimated, "D", color=COLORS[3], fillstyle="none", markersize=7, label="estimated")
+    else:
+        axes.text(0.6, 0.2, "no floating-point operations", color=INK, ha="center", transform=axes.transAxes)
     if roof.measured:
         axes.plot(roof.intensity, roof.measured / 1e9, "o", color=COLORS[2], label="measured")
     axes.set_xlim(span[0], span[-1])

@@ -16,7 +16,7 @@ _TITLE_LENGTH, _SHARE_OF_A_LETTER = 86, 0.0102  # characters across the figure, 
 
 
 class Plot(Figure):
-    """Shows itself in a notebook, where a plain figure needs pyplot to have been imported."""
+    """A figure that shows itself in a notebook, where a plain one needs pyplot to have been imported."""
 
     def __init__(self, height: float, layout: str | None = "constrained", width: float = WIDTH) -> None:
         super().__init__(figsize=(width, height), dpi=DPI, facecolor="none", layout=layout)  # type: ignore[arg-type]

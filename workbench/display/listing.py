@@ -35,7 +35,10 @@ class Listing:
 
 
 def _placed(function: ptx.Function, sites: Sites) -> Iterator[tuple[str, str]]:
-    """A label goes with what follows it, and an instruction without a line with what it follows."""
+    """Yields each statement after its line of source.
+
+    A label gets the line of the next instruction, and an instruction that has none gets that of the one before.
+    """
     line, labels = "", []
     for statement in function.body or ():
         if isinstance(statement, ptx.Label):

@@ -24,7 +24,7 @@ def listing(heading: str, lines: Iterable[str], wraps: bool = False) -> str:
 
 
 def remark(text: str) -> str:
-    return f'{PRE}<span style="color:#858585;white-space:pre-wrap">{escape(text)}</span></pre>'
+    return f'{PRE}<span style="color:{INK};white-space:pre-wrap">{escape(text)}</span></pre>'
 
 
 def image(png: bytes, size: dict[str, int], description: str) -> str:
@@ -33,7 +33,7 @@ def image(png: bytes, size: dict[str, int], description: str) -> str:
 
 
 def svg(shapes: Iterable[str], width: float, height: float, description: str, font_size: int = 12) -> str:
-    """An `img`, since notebook hosts remove an `svg` element from output that they do not trust."""
+    """Shapes as an `img` element, since notebook hosts remove an `svg` one from output that they do not trust."""
     text = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" font-family="monospace" '
         f'font-size="{font_size}">{"".join(shapes)}</svg>'

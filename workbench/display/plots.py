@@ -19,7 +19,7 @@ def timings(rows: Sequence[tuple[str, Timing]], remark: str = "") -> Figure:
 
 
 def launches(groups: Sequence[Timing]) -> Figure:
-    """A program's: a strip for each kernel and shape."""
+    """A program's timings, with a strip for each kernel and shape."""
     rows = [(shortened(group.kernel).replace("<<<", "\n<<<"), group) for group in groups]
     return _strips(rows, f"Launches: {whose(groups)}", highlighted=len(rows))
 
@@ -40,7 +40,10 @@ def whose(timings: Sequence[Timing]) -> str:
 
 
 def _strips(rows: Sequence[tuple[str, Timing]], title: str, highlighted: int) -> Figure:
-    """The last rows are the `highlighted` ones. Beside others, a row's band is the range by which they are compared."""
+    """Draws a strip of samples for each row, and the last `highlighted` of them in colour.
+
+    With several rows, each band is the range by which they are compared.
+    """
     bands = [timing.span if rows[1:] else timing.interval for _, timing in rows]
     scale, unit = unit_for(max(timing.median for _, timing in rows))
     # One stray sample must not squeeze the rest into a corner; those beyond the edge are drawn on it.

@@ -51,9 +51,8 @@ def table(profile: Profile) -> tuple[list[str], list[TableRow]]:
         for name in columns.values():
             largest = max(getattr(line, _SCALES.get(name, name)) for line in profile.places.values())
             count, strength = getattr(counters, name), 0.12 if name in ("branches", "flops") else 0.45
-            cells.append(
-                TableCell(_short(count), is_hot * strength * min(count / max(largest, 1), 1)) if count else TableCell()
-            )
+            heat = strength * min(count / max(largest, 1), 1) if is_hot else 0
+            cells.append(TableCell(_short(count), heat) if count else TableCell())
         return TableRow(cells, number, source)
 
     rows = []
@@ -128,7 +127,7 @@ def as_html(profile: Profile) -> str:
             f'<td style="{_CELL};text-align:right;background:{HEAT}{round(255 * cell.heat):02x}">{cell.text}</td>'
             for cell in row.cells
         )
-        number = f'<td style="{_CELL};text-align:right;color:#858585">{row.number}</td>'
+        number = f'<td style="{_CELL};text-align:right;color:{objects.INK}">{row.number}</td>'
         code = f'<code style="background:none;padding:0;white-space:pre-wrap">{escape(row.source)}</code>'
         source = f'<td style="{_CELL};text-align:left">{code}</td>'
         body.append(f'<tr style="background:none">{"".join(cells)}{number}{source}</tr>')

@@ -129,7 +129,10 @@ def _quotation(diagnostic: Diagnostic, sources: dict[str, Source], width: int) -
     fits = not label or len(underline) + len(label) <= _LABEL_WIDTH
     quoted = [("margin", f"{number:>{width}} | "), ("", "".join(shown for shown, _ in cells).rstrip())]
     yield _Quoted(quoted, number, diagnostic.column)
-    yield [("margin", f"{'':>{width}} | "), (diagnostic.severity, f"{underline} {label * fits}".rstrip())]
+    yield [
+        ("margin", f"{'':>{width}} | "),
+        (diagnostic.severity, f"{underline} {label}".rstrip() if fits else underline),
+    ]
     if not fits:
         yield [("", " " * (width + 3)), (diagnostic.severity, label)]
 

@@ -55,7 +55,7 @@ def _sectors(witness: WorstRequest) -> Drawing:
 
 
 def _banks(witness: WorstRequest) -> Drawing:
-    """The words that a bank must deliver are stacked under it."""
+    """A drawing of the banks, with the words that each must deliver stacked under it."""
     offsets = witness.offsets.values()
     words = {word for offset in offsets for word in range(offset // 4, (offset + witness.size + 3) // 4)}
     depths = [sum(word % BANKS == bank for word in words) for bank in range(BANKS)]

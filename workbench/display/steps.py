@@ -24,7 +24,7 @@ _STYLES = {
 
 
 def as_html(scenes: Scenes, step: int, variable: str | None = None) -> str:
-    """With no `variable`, shows as many as fit, and first those that the step has changed."""
+    """The HTML of a step. With no `variable` it has as many as fit, and first those that the step has changed."""
     if not len(scenes):
         return objects.remark(f"`{scenes.launch.kernel}` runs no line of yours, so it has no steps.")
     scene = scenes.at(step)
@@ -52,7 +52,7 @@ def _prose(html: str) -> str:
 
 
 def _source(scene: Scene) -> Iterator[str]:
-    """Yields as many lines at every step, so that what is below them stays in place."""
+    """Yields the lines around the step's. Their number is constant, so that what is below them stays in place."""
     source, line = scene.step.source, scene.step.line
     count = len(source.text.rstrip().split("\n"))
     first = max(min(line - _LINES_AROUND, count - 2 * _LINES_AROUND), 1)

@@ -71,7 +71,7 @@ def _at(
     improved: Demand,
     drawn: Accesses | None = None,
 ) -> Advice:
-    """The message has the number that the editor's gutter shows."""
+    """Advice whose message starts with its line, under the number that the editor's gutter shows."""
     source = next((source for source in profile.sources if source.name == place[0]), None)
     where = f"line {place[1] + source.first_line - 1}" if source else "a library's code"
     if source not in (None, profile.sources[0]):
@@ -130,6 +130,7 @@ def _merged(profile: "Profile", space: str, wasteful: bool = False) -> Iterator[
 
 
 def _spacing(witness: WorstRequest, t: Terms) -> str:
+    """A clause that says how the addresses of a request lie in their array."""
     pairs = itertools.pairwise(sorted(witness.offsets.items()))
     steps = [(after - before) / (second - first) for (first, before), (second, after) in pairs]
     moving = [step for step in steps if step]
@@ -328,9 +329,8 @@ def _barriers(profile: "Profile") -> Iterator[Advice]:
     if total.barriers >= 4 * profile.warps and total.instructions < 20 * total.barriers:
         what = f"has each {t.warp} wait at a barrier every {total.instructions / total.barriers:.0f} instructions"
         help = f"give each {t.thread} more work between barriers; within a {t.warp}, shuffles need none"
-        improved = _demand(profile).less(
-            instructions=0.5, arithmetic=0.5, own=0.5, L1=0.5
-        )  # twice the work between them
+        # The gain is that of twice the work between two barriers.
+        improved = _demand(profile).less(instructions=0.5, arithmetic=0.5, own=0.5, L1=0.5)
         yield _at(profile, "barriers", _busiest(profile, "barriers"), what, help, improved)
 
 

@@ -37,7 +37,8 @@ def bench(
             function()
         _wait_for_gpus()
         seconds = time.perf_counter() - start
-        batch *= 1 + (seconds < _SHORTEST_SAMPLE)
+        if seconds < _SHORTEST_SAMPLE:
+            batch *= 2
         return Outcome((seconds / calls,))
 
     device, hardware = "cpu", processor.name()

@@ -80,12 +80,12 @@ class Comparison:
 
     @cached_property
     def ranking(self) -> list[str]:
-        """The fastest first, whether or not the differences are clear."""
+        """The versions' names, the fastest first, whether or not the differences are clear."""
         return sorted(self.versions, key=lambda name: value_of(self.versions[name]))
 
     @cached_property
     def leaders(self) -> list[str]:
-        """The fastest, and those that cannot be told from it."""
+        """The names of the fastest version and of those that cannot be told from it."""
         return [name for name in self.ranking if speedup(self.versions[name], self.versions[self.ranking[0]]).is_tie]
 
     @property

@@ -52,10 +52,10 @@ class Profile:
     kernel: str
     geometry: Geometry
     sources: tuple[Source, ...]
-    """The first is the kernel's own."""
+    """The kernel's own source, and then those that it includes."""
     counts: Counts
     gpu: GpuSpecification
-    """The one that the advice is for, and an estimate unless it names another."""
+    """The GPU that the advice is for, and that an estimate is for by default."""
     occupancy: Occupancy | None
     terms: Terms
     target: Target | None = None

@@ -107,7 +107,7 @@ class Sweep:
     _best: dict[str, Row] = field(default_factory=dict)
 
     def best(self, **fixed: object) -> Row:
-        """The fastest row with these values. The luckiest of many is seldom that, so the finalists run again."""
+        """The fastest row with these values. The finalists are timed again, since the least time may be luck."""
         for name in fixed.keys() - self.parameters.keys():
             raise ArgumentError(unknown("parameter", name, self.parameters))
         rows = [row for row in self.rows if all(row.parameters[name] == value for name, value in fixed.items())]
@@ -159,7 +159,7 @@ class Sweep:
         return pandas.DataFrame(map(dict, self.rows), columns=self._columns)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
-        """Times are in seconds. Text that a spreadsheet would take for a formula starts with an apostrophe."""
+        """Writes the rows, with times in seconds. Text that a spreadsheet would run starts with an apostrophe."""
         with open(path, "w", newline="", encoding="utf-8") as file:
             table: list[list[Any]] = [self._columns, *([row.get(name) for name in self._columns] for row in self.rows)]
             csv.writer(file).writerows(map(_as_cell, row) for row in table)
@@ -179,7 +179,7 @@ class Sweep:
                 figures = [rough(row.result.cost), row.result.estimate().reason]
             table.append([*map(str, row.parameters.values()), *figures])
         remarks = [f"and {len(self.rows) - _SHOWN_ROWS} more in `rows`"] if len(self.rows) > _SHOWN_ROWS else []
-        remarks += {(r if isinstance(r, Timing) else r.estimate()).where for r in results}
+        remarks += dict.fromkeys((r if isinstance(r, Timing) else r.estimate()).where for r in results)
         return [*aligned(table, last_is_text=True), *remarks]
 
     @property

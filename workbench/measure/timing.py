@@ -39,7 +39,7 @@ class Timing(Plotted):
     throttled: int = 0
     """How many further samples were dropped, because the GPU had slowed its clock."""
     is_call: bool = False
-    """Whether they are of a whole Python call instead."""
+    """Whether the samples are the wall times of a whole Python call, and not a kernel's."""
     on_cpu: bool = False
     """Whether the device is a CPU, whatever its name."""
     clock_share: float = 1.0

@@ -39,7 +39,7 @@ class _Cell:
 
     @functools.cached_property
     def module(self) -> HostModule:
-        """Raises CompileError."""
+        """The cell's module, built for grading. Raises CompileError."""
         if not isinstance(self._unit, Unit):
             name = self._source.name
             raise CompileError(Report.of([Diagnostic("error", None, f"{name}: {self._unit}", name)]))

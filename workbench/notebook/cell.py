@@ -2,11 +2,11 @@
 
 import re
 import sys
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from workbench import api
 from workbench.core.diagnostics import Diagnostic, Report
@@ -41,6 +41,8 @@ from workbench.notebook.launch_line import LaunchLine
 from workbench.notebook.session import named_cells
 from workbench.trace.trace import Trace
 
+Copied = TypeVar("Copied", Prepared, PreparedCall)
+
 _TIMING = "The repeated timing was"
 _STEPPED_BYTES = 4 << 20  # of arrays that are copied unasked, so that a finding can be stepped to
 
@@ -68,11 +70,11 @@ class Notebook:
     names: dict[str | None, list[str]] = field(default_factory=dict)
     """The Python names that each cell has last given, by its id."""
 
-    def break_off(self, cell: str | None, line: str, source: Source, error: WorkbenchError) -> None:
+    def invalidate(self, cell: str | None, line: str, source: Source, error: WorkbenchError) -> None:
         """Takes back all that an earlier run of a cell has left, now that it has failed."""
         report = error.report if isinstance(error, CompileError) else Report.of([Diagnostic("error", None, str(error))])
         earlier = self.names.get(cell, ()) if cell else ()
-        names.break_off((*earlier, *definitions.guessed(source)), report, self.namespace)
+        names.invalidate((*earlier, *definitions.guessed(source)), report, self.namespace)
         for option, name in re.findall(r"--(result|name)[ =]+([\w.-]+)", line):
             if option == "name":
                 named_cells[name] = replace(source, name=name)
@@ -115,11 +117,11 @@ class Cell:
             ) from None
         except WorkbenchError as error:
             if not self._result.module:
-                self._notebook.break_off(self._id, "", self._unit.source, error)
+                self._notebook.invalidate(self._id, "", self._unit.source, error)
             raise
         else:
             if not (self._result.module or (report := self._result.report) is None or report.ok):
-                self._notebook.break_off(self._id, "", self._unit.source, CompileError(report))
+                self._notebook.invalidate(self._id, "", self._unit.source, CompileError(report))
         finally:  # last, in case the launch line uses the name's old value
             if options.result:
                 self._notebook.namespace[options.result] = self._result
@@ -238,11 +240,16 @@ class Cell:
         )
         return prepared
 
-    def _call(self, prepared: PreparedCall) -> None:
-        options, before = self._unit.options, None
+    def _for_measuring(self, copy: Callable[[], Copied]) -> Copied | None:
+        """Copies of the values that the launch starts from, if it is to be timed or profiled and they fit."""
+        options = self._unit.options
         if options.bench or options.profile:
             with _skipped_without_room("Timing and profiling on copies were" if options.profile else _TIMING):
-                before = prepared.frozen()
+                return copy()
+        return None
+
+    def _call(self, prepared: PreparedCall) -> None:
+        options, before = self._unit.options, self._for_measuring(prepared.frozen)
         try:
             run = self._result.run = prepared.run()
         except KernelError as error:
@@ -261,12 +268,7 @@ class Cell:
         self._count(before, output)
 
     def _run(self, prepared: Prepared) -> None:
-        # Timing starts from the values that the launch started from, not from its results.
-        options = self._unit.options
-        before = None
-        if options.bench or options.profile:
-            with _skipped_without_room("Timing and profiling on copies were" if options.profile else _TIMING):
-                before = prepared.frozen(gpu_inputs=False)
+        options, before = self._unit.options, self._for_measuring(lambda: prepared.frozen(gpu_inputs=False))
         identity = prepared.job.binary.key, prepared.job.symbol
         if identity not in self._notebook.dry_runs_done and (reason := prepared.dry_run()):
             hosts.notice(f"The dry run on copies was skipped: {reason}. A fault would now need a restart of Python.")

@@ -24,9 +24,8 @@ def guessed(source: Source) -> list[str]:
     for start in _QUALIFIED.finditer(source.code.replace("extern    ", 'extern "C"')):
         header = re.match(r"[^;{}=]*", source.code[start.start() :])
         assert header
-        is_declaration = source.code[start.start() + header.end() :].startswith(";") and header[0].rstrip().endswith(
-            ")"
-        )
+        end = start.start() + header.end()
+        is_declaration = source.code.startswith(";", end) and header[0].rstrip().endswith(")")
         if (name := _NAME_OF_A_FUNCTION.search(header[0])) and not is_declaration and "__device__" not in header[0]:
             found.append(name[1])
     return found

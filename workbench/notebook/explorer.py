@@ -20,7 +20,7 @@ _WHOLE_LABEL = {"description_width": "initial"}
 def explore(
     measure: Callable[..., object], /, where: Callable[..., object] | None = None, **parameters: object
 ) -> "Explorer":
-    """Takes what `wb.sweep` does. Numbers get a slider, and other values a menu."""
+    """Controls for the parameters of a sweep, which measure again. Numbers get a slider, and other values a menu."""
     return Explorer(Trial(measure), axes_of(parameters), where)
 
 

@@ -26,7 +26,7 @@ class RunningCell:
     def __init__(self, shell: InteractiveShell) -> None:
         self._raw = ""
         self.id: str | None = None
-        """The same after an edit, if the host sends one."""
+        """The cell's id, which an edit does not change; None if the host sends none."""
         shell.events.register("pre_run_cell", self._note)
 
     def _note(self, info: Any) -> None:
@@ -49,7 +49,10 @@ class Output:
         self._name, self._is_shown = uuid.uuid4().hex, False
 
     def show(self, bundle: dict[str, Any], metadata: dict[str, Any] | None = None, is_for_saving: bool = False) -> None:
-        """Only the extension takes an update that `is_for_saving`. Any other host would draw a widget anew."""
+        """Shows a bundle, or replaces the one that was shown.
+
+        Only the extension takes an update that `is_for_saving`, since any other host would draw a widget anew.
+        """
         metadata = {**(metadata or {}), "gpukernel": {"output": self._name}}
         name = f"{self._name}-saved" if is_for_saving else self._name
         display(bundle, raw=True, metadata=metadata, display_id=name, update=self._is_shown)
@@ -81,7 +84,7 @@ class WidgetOutput:
 
 
 def close_widgets(closing: Iterable[Any]) -> None:
-    """ipywidgets holds on to every widget, its layout and its style until each is closed."""
+    """Closes widgets with their children, layouts and styles, all of which ipywidgets would otherwise keep."""
     for widget in closing:
         close_widgets(getattr(widget, "children", ()))
         for part in filter(None, (widget.layout, getattr(widget, "style", None), widget)):

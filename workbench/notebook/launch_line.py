@@ -26,7 +26,7 @@ _FORM = "name<<<grid, block>>>(arguments)"
 class LaunchLine:
     kernel: str
     configuration: ast.Tuple | None
-    """None for the call of a host function."""
+    """What stands between `<<<` and `>>>`; None for the call of a host function."""
     call: ast.Call
 
     def kernel_name(self, namespace: Mapping[str, Any]) -> str:
@@ -157,7 +157,7 @@ def _python(code: str, written: str) -> ast.expr:
 
 
 def evaluate(expression: str, namespace: dict[str, Any]) -> Any:
-    """An expression that an option holds."""
+    """The value of an option's Python expression. Raises OptionError."""
     return _evaluate(_python(expression.strip(), expression), namespace)
 
 

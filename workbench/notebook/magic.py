@@ -74,7 +74,7 @@ class GpuKernel(Magics):
                 words, launch = launch_line.split(line)
                 chosen = options.parse([*self._defaults(), *words])
             except OptionError as error:
-                self._notebook.break_off(self._running.id, line, Source.of(text), error)
+                self._notebook.invalidate(self._running.id, line, Source.of(text), error)
                 raise
             self._mention_idle_gpu(chosen.device)
             unit = api.unit_of(Source.of(text, chosen.name or "cell", first_line), chosen)

@@ -34,7 +34,7 @@ _OURS = Kernel | HostFunction | Broken
 
 
 def export(module: HostModule, namespace: dict[str, Any]) -> list[str]:
-    """Returns the names that it has given.
+    """Gives a module's kernels and exported functions their Python names, and returns those.
 
     A kernel replaces whatever had its name. A host function replaces only what the workbench made.
     """
@@ -60,8 +60,8 @@ def export(module: HostModule, namespace: dict[str, Any]) -> list[str]:
     return given
 
 
-def break_off(names: Iterable[str], report: Report, namespace: dict[str, Any]) -> None:
-    """Replaces only what the workbench has made."""
+def invalidate(names: Iterable[str], report: Report, namespace: dict[str, Any]) -> None:
+    """Makes each name raise the report's errors, if it still holds something that the workbench has made."""
     for name in (each.rpartition("::")[2] for each in names):
         if isinstance(namespace.get(name), _OURS):
             namespace[name] = Broken(name, report)

@@ -65,7 +65,7 @@ class Aliases:
         self._groups: dict[str, dict[str, Source]] = {}
 
     def register(self, shell: InteractiveShell) -> None:
-        """Leaves alone a name that is taken, as by nvcc4jupyter itself."""
+        """Registers each magic, unless its name is taken, as by nvcc4jupyter itself."""
         magics = [("cuda", "cell", self.cuda), ("cu", "cell", self.cuda), ("cuda_group_save", "cell", self.save)]
         magics += [("cuda_group_run", "line", self.run), ("cuda_group_delete", "line", self.delete)]  # type: ignore[list-item]
         for name, kind, function in magics:

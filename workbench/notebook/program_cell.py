@@ -39,14 +39,13 @@ def run(program: Program, stdin: str | bytes | Path | None = "", wrapper: Sequen
 def show_launches(run: ProgramRun, times_itself: bool, options: Options) -> None:
     """Shows the estimates first, if there are any, and then the device's own times."""
     if times_itself:
-        remark = "The times that this program took with events are a CPU's, and say little about a GPU's."
-        hosts.show(objects.remark(remark), remark)
+        hosts.notice("The times that this program took with events are a CPU's, and say little about a GPU's.")
     if profiled := launches.profiled(run.launches):
         _show_estimates(profiled, options)
     groups = launches.grouped(run.launches, run.device, devices.select(run.device).description)
     tracked = ", sanitizer included" if run.tracked_blocks else ""
     remark = "; ".join([run.summary, *(group.where + tracked for group in groups[:1])])
-    hosts.show(objects.remark(remark), remark)
+    hosts.notice(remark)
     if not groups:
         return
     _show_table(launches.table(groups))
@@ -59,7 +58,7 @@ def show_launches(run: ProgramRun, times_itself: bool, options: Options) -> None
 def show_call(run: FunctionRun) -> None:
     """Shows what a host function has returned, and its launches."""
     returned = "" if run.value is None else f"; it returned {values.describe(run.value)}"
-    hosts.show(objects.remark(run.summary + returned), run.summary + returned)
+    hosts.notice(run.summary + returned)
     if groups := launches.grouped(run.launches, run.device, devices.select(run.device).description):
         _show_table(launches.table(groups))
 

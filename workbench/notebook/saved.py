@@ -101,9 +101,8 @@ def _written_units(
     versions: list[tuple[int, Source, dict[str, Source]]] = []
     for number, text in cells:
         if source := _written(text, files):
-            if (earlier := files.get(source.name)) and source.text.startswith(
-                earlier.text.rstrip()
-            ):  # it was unfinished
+            earlier = files.get(source.name)
+            if earlier and source.text.startswith(earlier.text.rstrip()):  # it was unfinished
                 versions = [version for version in versions if version[1] is not earlier]
             files[source.name] = source
             versions.append((number, source, dict(files)))

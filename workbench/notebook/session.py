@@ -50,11 +50,10 @@ class _NotebookSession(session.Session):
         if (shell := running_shell()) is None:
             super().remark(text, stacklevel + 1)
         elif text and text not in _seen_in_cell(shell):
-            from workbench.display import objects
             from workbench.notebook import hosts
 
             _seen_in_cell(shell).add(text)
-            hosts.show(objects.remark(text), text)
+            hosts.notice(text)
 
     def ask(self) -> str | None:
         from workbench.notebook import hosts

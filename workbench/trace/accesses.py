@@ -19,7 +19,7 @@ _NAMED, _SHOWN = 4, 12
 
 
 class _Moment(NamedTuple):
-    """What finds a write again in another run."""
+    """The time, thread and addresses of an access, by which another run of its launch finds it again."""
 
     launch: TracedLaunch
     time: int
@@ -109,7 +109,7 @@ class Access:
         return f"{launch.who(block, thread)} on {launch.line_name(self.file, self.line)}"
 
     def __str__(self) -> str:
-        """A sentence on it. That of a write names its sources, and so runs the launch again."""
+        """A sentence on the access. That of a write names its sources, and so runs the launch again."""
         if not self.is_write:
             return f"`{self.element}` was read by {self.who}, and held {number(self.value)}."
         return f"`{self.element}` was written by {self.who}{self.origins}."
@@ -243,7 +243,7 @@ class Accesses(Sequence[Access]):
 
     @property
     def threads(self) -> int:
-        """How many different threads have made them."""
+        """The number of different threads that have made the accesses."""
         count = 0
         for table in (part.records.table for part in self._parts):
             warps, which = np.unique(table["block"] * WARP + table["warp"], return_inverse=True)
@@ -253,7 +253,7 @@ class Accesses(Sequence[Access]):
         return count
 
     def __str__(self) -> str:
-        """A sentence on them all, and on the last."""
+        """A sentence that counts the accesses, and one that describes the last."""
         terms, verb = self._parts[0].launch.terms, "wrote" if self._is_write else "read"
         if len(self) < 2:
             return str(self[0]) if self else f"No {terms.thread} {verb} `{self._element}`."
@@ -290,7 +290,7 @@ def listed(accesses: Sequence[Access]) -> str:
 
 
 def elements_in_words(name: str, indices: np.ndarray[Any, Any]) -> str:
-    """Different elements of an array, which are a row each and sorted: as a slice if they are one."""
+    """The words for some elements, as a slice if they fill one. `indices` has a row for each, sorted and unique."""
     slices, count = [], 1
     for axis in map(np.unique, indices.T):
         step = int(axis[1] - axis[0]) if len(axis) > 1 else 1

@@ -35,7 +35,7 @@ class TracedArray:
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     strides: tuple[int, ...] | None = None
-    """In bytes; None if it lies in C order."""
+    """The strides in bytes, or None if the array lies in C order."""
     origin: int = 0
     """The byte at which its first element lies."""
 
@@ -48,7 +48,7 @@ class TracedArray:
     def of_tensor(
         cls, name: str, start: int, type: str, shape: tuple[int, ...], strides: tuple[int, ...]
     ) -> "TracedArray":
-        """Its strides count elements."""
+        """The array of a tensor, whose strides count elements and not bytes."""
         dtype = _BFLOAT16 if type == "bfloat16" else np.dtype(type)
         return cls(name, start, dtype, shape, tuple(stride * dtype.itemsize for stride in strides))
 
@@ -124,7 +124,7 @@ class TracedArray:
         return indices
 
     def arranged(self, values: Values) -> Values:
-        """Values in the order of memory, one for each element's room, in the array's own shape."""
+        """Puts values into the array's shape. They are given in the order of memory, with the gaps of its strides."""
         if self.strides is None or not self.length:
             return values.reshape(self.shape)
         size, values = self.dtype.itemsize, np.ascontiguousarray(values)

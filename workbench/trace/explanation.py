@@ -1,4 +1,4 @@
-"""Says in a few sentences why some elements of an array are wrong: their pattern, and the story of the first."""
+"""Says in a few sentences why some elements of an array are wrong: their pattern, and who wrote the first."""
 
 from collections.abc import Iterator
 
@@ -59,6 +59,7 @@ def _place(chosen: Values) -> str:
 
 
 def _of_values(got: Values, wanted: Values, wrong: Values) -> str:
+    """A sentence if the result is the expected one transposed or shifted; otherwise empty."""
     if wrong.sum() < _LEAST_FOR_A_PATTERN or got.dtype.names or wrong.ndim == 0:
         return ""
 
@@ -79,6 +80,7 @@ def _of_values(got: Values, wanted: Values, wrong: Values) -> str:
 
 
 def _of_writers(coverage: Coverage, wrong: Values) -> str:
+    """A sentence if the wrong elements share their blocks, their place or repeated writes; otherwise empty."""
     launch, blocks = coverage.launch, coverage.last_blocks
     block, is_written = launch.terms.block, coverage.counts > 0
     if (

@@ -18,7 +18,7 @@ from workbench.trace.variables import SharedMemory, Variables
 class Variable(NamedTuple):
     name: str
     values: dict[int, Any]
-    """By thread, for those in which it has begun. A pointer is the text of what it points to."""
+    """The value in each thread that has declared it. A pointer is the text of what it points to."""
     is_changed: bool
 
 
@@ -27,7 +27,7 @@ class SharedArray(NamedTuple):
     values: list[Any]
     read: set[int]
     written: set[int]
-    """Flat indices."""
+    """`read` and `written` hold the flat indices that the step touches."""
 
 
 class Scene(NamedTuple):

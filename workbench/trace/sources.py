@@ -49,7 +49,7 @@ class _Frame:
 
 class Sources:
     def __init__(self, records: Records) -> None:
-        """The records must have all that the warps in question did."""
+        """Takes a recording that has all the records of each warp that it will be asked about."""
         self._records, self._paths, self._followed = records, dict[tuple[int, int], _Path](), 0
 
     def of(self, row: int, lane: int, offset: int, size: int) -> tuple[list[Read], list[Read]]:

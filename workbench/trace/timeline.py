@@ -20,7 +20,7 @@ from workbench.trace.records import READS, WARP, WRITES, Record, Records, is_loc
 
 
 class Declaration(NamedTuple):
-    """A variable's beginning, in lanes that had not come to it before."""
+    """The record at which some lanes first reach a variable's declaration."""
 
     row: int
     lanes: int
@@ -54,7 +54,7 @@ class Visit:
     """How many barriers had opened before it."""
     start: int
     end: int
-    """The rows of its records lie between these two."""
+    """Its records are in the rows from `start` up to `end`."""
     step: int = -1
 
     @property
@@ -126,7 +126,7 @@ class Timeline:
 
     @functools.cached_property
     def steps(self) -> list[Step]:
-        """Between two barriers, the warps that are furthest behind in the source go next."""
+        """The steps in order. Between two barriers, the warps that are furthest behind in the source go next."""
         queues = [iter(visits) for visits in self.visits]
         waiting: dict[tuple[int, tuple[int, ...]], list[Visit]] = {}
         steps: list[Step] = []

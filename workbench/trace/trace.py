@@ -44,7 +44,7 @@ class Coverage(NamedTuple):
     """The numbers of the last block and thread to touch it, or -1."""
     values: Values | None
     launch: TracedLaunch
-    """The last that touches any."""
+    """The last launch that touches any element."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -273,7 +273,7 @@ def _with_blocks(
 
 
 def _block_number(launch: TracedLaunch, block: int | Sequence[int]) -> int:
-    """An integer counts all the grid's blocks, with x fastest."""
+    """A block's flat number, with x fastest. Raises TraceError if the grid has no such block."""
     grid = launch.job.geometry.grid
     shape, parts = (
         (grid, (*block, 0, 0, 0)[: max(len(block), 3)])

@@ -23,10 +23,10 @@ class Held(NamedTuple):
 
     type: CType
     lanes: int
-    """The lanes in which it has begun."""
+    """The lanes that have reached its declaration."""
     data: Values
     is_set: Values
-    """Each has a row of bytes for each lane."""
+    """Whether each byte of `data` has been stored. Both have a row for each lane."""
     changed_at: int
     """The row of the latest store to it."""
 
@@ -106,7 +106,7 @@ class Variables:
         return dict(sorted(found.items()))
 
     def _finishing(self, visits: list[Visit], source: Source, line: int) -> Iterator[tuple[Visit, int]]:
-        """Yields each visit to a line with the lanes for which it is the last before they go on, or round."""
+        """Yields each visit to a line, with the lanes that then leave the line or begin a loop's next pass."""
         timeline, unfinished = self._timeline, dict[Frame, list[tuple[Visit, int]]]()
         on_line = {
             n for n, mark in enumerate(timeline.marks) if mark.line == line and timeline.source_of(mark) == source
