@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from tests.support.profiles import TILED_PRODUCT, build, profile
+from workbench.kernels.assembled import Assembler
+from workbench.toolchain import headers
 
 f32, i32 = np.float32, np.int32
 
@@ -155,3 +157,13 @@ def test_opencl_is_counted_from_clangs_code_and_says_so():
     counts = profile("kernel void k(global float4* x) { x[get_global_id(0)] *= 2; }", 1, 32, np.ones(128, f32))
     assert (counts.total.global_requests, counts.total.flops) == (2, 128)
     assert "clang's code" in repr(counts.estimate())
+
+
+def test_a_killed_tool_is_tried_again(tmp_path, monkeypatch):
+    (killed := tmp_path / "nvdisasm").write_text("#!/bin/sh\nkill -9 $$")
+    killed.chmod(0o755)
+    assembler, source, installed = Assembler(), build("__global__ void k() {}")._compiled, headers.installed
+    with monkeypatch.context() as patch:
+        patch.setattr(headers, "installed", lambda path: killed if path.endswith("nvdisasm") else installed(path))
+        assert assembler.machine_code(source) is None
+    assert assembler.machine_code(source).kernels

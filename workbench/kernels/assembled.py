@@ -2,6 +2,7 @@
 
 import functools
 import logging
+from contextlib import suppress
 from typing import NamedTuple
 
 from workbench import frontend, ptx
@@ -14,6 +15,7 @@ from workbench.devices.protocol import Device
 from workbench.errors import LaunchError, WorkbenchError
 from workbench.kernels.compiled import Compiled
 from workbench.measure.occupancy import Occupancy
+from workbench.system import exits
 from workbench.system.worker import Died, Lock, TimedOut, Worker
 from workbench.toolchain import mangling, nvrtc, resources, sass
 from workbench.toolchain.clang import COMPILE_DEADLINE
@@ -44,8 +46,9 @@ class Assembler:
 
     def machine_code(self, source: Compiled, instances: tuple[Signature, ...] = ()) -> MachineCode | None:
         """The code to count, with some `instances` of templates; None if NVIDIA's tools cannot build it."""
-        with self._lock:  # a second thread waits for the first one's result
+        with self._lock, suppress(exits.Killed):  # a second thread waits for the first one's result
             return self._machine_codes(source, instances)
+        return None  # which is not remembered
 
     def _assembled(self, source: Compiled, instances: tuple[Signature, ...]) -> Assembled:
         unit, declared = source.unit.runnable, (*source.parse.declared, *instances)
@@ -55,6 +58,7 @@ class Assembler:
                 code = frontend.device_code(unit, tuple(each.name for each in instances))
                 return self._helper.remote(COMPILE_DEADLINE).assembled(unit, declared, code, major)
             except (WorkbenchError, Died, TimedOut) as error:  # NVIDIA's compilers refuse some of what clang takes
+                exits.raise_if_killed("NVRTC", error.code if isinstance(error, Died) else None)
                 _log.info("assembling clang's PTX, since NVRTC failed: %s", error)
         return resources.from_clang(unit, (self._background or source.device).optimized_ptx(source.binary))
 
@@ -64,6 +68,8 @@ class Assembler:
             if source.unit.target.version < sass.OLDEST:  # Turing's code is the nearest that can be read
                 cubin, _ = resources.assemble(source.unit, text, [f"-arch=sm_{sass.OLDEST}"])
             code = sass.disassemble(cubin)
+        except exits.Killed:
+            raise
         except WorkbenchError as error:
             _log.info("counting clang's PTX, with no machine code: %s", error)
             return None

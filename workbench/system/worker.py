@@ -36,6 +36,10 @@ Environment = Mapping[str, str | None]
 class Died(Exception):
     """The child ended during a call. The message says how."""
 
+    def __init__(self, message: str, code: int | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+
 
 class TimedOut(Exception):
     """The call ran past its deadline, and the child was killed."""
@@ -216,7 +220,7 @@ class _Child:
         try:
             yield
         except (EOFError, OSError):
-            raise Died(self._cause_of_death()) from None
+            raise Died(self._cause_of_death(), self.process.returncode) from None
 
     def _cause_of_death(self) -> str:
         code = self.process.wait()

@@ -2,10 +2,8 @@
 
 import re
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NamedTuple
 
 from workbench.core.device_code import DeviceCode
@@ -14,6 +12,7 @@ from workbench.core.languages import Terms
 from workbench.core.signatures import Declared, Variable
 from workbench.core.unit import Unit
 from workbench.errors import CompileError, WorkbenchError
+from workbench.system import cache, exits
 from workbench.toolchain import cubin, headers, messages
 
 
@@ -86,13 +85,14 @@ def assemble(unit: Unit, ptx: str, options: Sequence[str]) -> tuple[bytes, str]:
         raise WorkbenchError("`ptxas` is not installed; `pip install nvidia-cuda-nvcc-cu12` adds it")
     if headers.cuda_version(headers.cuda()) == (12, 8):  # its assembler refuses a newer version by the number alone
         ptx = re.sub(r"(?m)^\.version 8\.8", ".version 8.7", ptx)
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "module.ptx").write_text(ptx)
-        command = [str(ptxas), *options, "-lineinfo", *unit.options.ptxas, "module.ptx", "-o", "module.cubin"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-        if done.returncode:
-            raise CompileError(Report.of(messages.failure(done.stderr, unit, "ptxas")))
-        return Path(folder, "module.cubin").read_bytes(), done.stderr
+    scratch = cache.Scratch()
+    (scratch.path / "module.ptx").write_text(ptx)
+    command = [str(ptxas), *options, "-lineinfo", *unit.options.ptxas, "module.ptx", "-o", "module.cubin"]
+    done = subprocess.run(command, cwd=scratch.path, capture_output=True, text=True)
+    exits.raise_if_killed("`ptxas`", done.returncode)
+    if done.returncode:
+        raise CompileError(Report.of(messages.failure(done.stderr, unit, "ptxas")))
+    return (scratch.path / "module.cubin").read_bytes(), done.stderr
 
 
 def _read(log: str, unit: Unit, is_estimate: bool) -> dict[str, Resources]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from workbench.errors import WorkbenchError
-from workbench.system import memory_files
+from workbench.system import exits, memory_files
 from workbench.toolchain import headers
 
 OLDEST = 75
@@ -54,6 +54,7 @@ def disassemble(cubin: bytes) -> dict[str, tuple[BasicBlock, ...]]:
     with open(memory_files.create("cubin"), "wb", buffering=0) as file:
         file.write(cubin)
         done = subprocess.run([program, *options, "/dev/stdin"], stdin=file, capture_output=True, text=True)
+    exits.raise_if_killed("`nvdisasm`", done.returncode)
     if done.returncode:
         raise WorkbenchError(f"`nvdisasm` failed: {done.stderr.strip()}")
     sections = re.split(r"(?m)^\s*\.section\s+\.text\.([^,\s]+)", done.stdout)[1:]
