@@ -39,20 +39,23 @@ _OF_LIBCXX = re.compile(r"std::|^operator (new|delete)|^__cxa_|^__gxx_|^__dynami
 
 
 def build(units: Sequence[Unit], folder: Path, tell: Callable[[float], None], for_calls: bool = False) -> Path:
-    """Raises CompileError. `tell` hears how far the C++ library has got, if it must be built."""
+    """Compiles and links a program, or `for_calls` a resident. Raises CompileError.
+
+    `tell` hears how far the C++ library has got, if it must be built.
+    """
     counter = itertools.count(1)
     numbers = [None if unit.is_host_only else next(counter) for unit in units]
     with ThreadPoolExecutor(cores.available() + 1) as threads:
-        threads.submit(support)  # which the link would otherwise begin
+        runtime = threads.submit(runtime_objects, for_calls)
         objects = list(threads.map(compile, units, numbers, (folder / f"{i}.o" for i in range(len(units)))))
-    serving: list[str | Path] = ["--wrap=main", *shim("functions", "resident")] if for_calls else []
-    return link([*objects, *serving], units, folder / "program", tell)
+    wrapping = ["--wrap=main"] if for_calls else []
+    return link([*objects, *wrapping, *runtime.result()], units, folder / "program", tell)
 
 
 def link(inputs: Sequence[str | Path], units: Sequence[Unit], executable: Path, tell: Callable[[float], None]) -> Path:
-    """Links objects with the workbench's runtime, and the libraries that the first unit names. Raises CompileError."""
+    """Links objects, which end with `runtime_objects`, to the first unit's libraries. Raises CompileError."""
     options = units[0].options
-    arguments = ["--gc-sections", "--error-limit=0", *inputs, *support(), *(f"--wrap={name}" for name in _WRAPPED)]
+    arguments = ["--gc-sections", "--error-limit=0", *inputs, *(f"--wrap={name}" for name in _WRAPPED)]
     arguments += ["-z", "nostart-stop-gc", *options.linker]
     for path in (*map(Path, options.library_folders), *standard_library.library_folders(), _system_folder()):
         arguments += ["-L", path, "-rpath", path.absolute()]
@@ -139,9 +142,9 @@ def compile(unit: Unit, number: int | None, output: Path) -> Path:
     return output
 
 
-def support() -> list[Path]:
-    """The objects of the shim that every program is linked with."""
-    return shim(*_RUNTIME)
+def runtime_objects(for_calls: bool = False) -> list[Path]:
+    """The objects of the shim that a program is linked with, or `for_calls` a resident."""
+    return shim(*(("functions", "resident") if for_calls else ()), *_RUNTIME)
 
 
 def shim(*names: str, extra: Sequence[str] = ()) -> list[Path]:

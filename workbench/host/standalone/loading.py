@@ -32,7 +32,9 @@ def runnable(contents: Contents, name: str, flags: list[str], folder: Path) -> R
     units = [each.unit(flags) for each in stored]
     (folder / "host.o").write_bytes(contents.host_object)
     (folder / f"host{host_buffers.FRAME_LAYOUTS}").write_bytes(contents.frames)
-    path = executable.link([folder / "host.o"], units, folder / "program", lambda share: None)
+    path = executable.link(
+        [folder / "host.o", *executable.runtime_objects()], units, folder / "program", lambda share: None
+    )
     device, sources = (
         devices.instrumented(),
         {path: source for unit in units for path, source in unit.virtual_files.items()},
