@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,11 +26,15 @@ class ProgramChild:
     def __init__(self) -> None:
         self._binaries: Recent[str, Binary] = Recent()
         self._residents = Residents()
+        # A program that held this process's socket would keep the parent from noticing this process's death.
+        for descriptor in map(int, os.listdir("/proc/self/fd")):
+            with suppress(OSError):  # the listing's own is closed by now
+                os.set_inheritable(descriptor, descriptor <= 2)
 
     def prepare(self, unit: Unit) -> None:
         """Builds what the first program would wait for, with whatever time the processor has to spare."""
         os.nice(19)
-        executable.support()
+        executable.runtime_objects()
         executable.host_arguments(unit)
         if not standard_library.chosen().compiler:
             libcxx.objects(libcxx.EVERYDAY, cores=1)

@@ -3,6 +3,7 @@
 import mmap
 import os
 import signal
+import tempfile
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
@@ -63,39 +64,54 @@ shared = Helper()
 
 
 class Build:
-    """An executable or a library that the helper builds while this process goes on."""
+    """An executable or a library that the helper builds while this process goes on.
+
+    After a failure or an interrupt, the next wait starts it again.
+    """
 
     def __init__(self, build: Callable[["ProgramChild", Path], Path]) -> None:
-        self._folder, self._steps = cache.Scratch(), list[Advancing]()
-        self._future: Future[Path] = Future()
-        threading.Thread(target=self._work, args=(build,), daemon=True).start()
+        self._build, self._scratch, self._steps = build, cache.Scratch(), list[Advancing]()
+        self._start()
 
-    def _work(self, build: Callable[["ProgramChild", Path], Path]) -> None:
+    def _start(self) -> None:
+        self._future: Future[Path] = Future()
+        self._is_spent = False
+        self._thread = threading.Thread(target=self._work, args=(self._future,), daemon=True)
+        self._thread.start()
+
+    def _work(self, future: Future[Path]) -> None:
         with shared.lock:
-            if self._future.set_running_or_notify_cancel():
+            if future.set_running_or_notify_cancel():
                 try:
-                    self._future.set_result(build(shared.worker.remote(listen=self._steps.append), self._folder.path))
+                    folder = Path(tempfile.mkdtemp(dir=self._scratch.path))
+                    future.set_result(self._build(shared.worker.remote(listen=self._steps.append), folder))
                 except BaseException as error:
-                    self._future.set_exception(error)
+                    future.set_exception(error)
 
     def result(self, report: Report) -> Path:
         """Waits for the build. Raises CompileError, with the checker's report beside the compiler's."""
-        if not self._future.done():
-            with Progress("building") as progress:
-                while not wait([self._future], 0.25).done:
-                    progress.show(*self._steps[-1] if self._steps else ("building", None))
+        if self._is_spent or not (self._thread.is_alive() or self._future.done()):  # a fork copies no threads
+            self._start()
+        future = self._future
         try:
-            return self._future.result()
+            with Progress("building") as progress:
+                while not wait([future], 0.25).done:
+                    progress.show(*self._steps[-1] if self._steps else ("building", None))
+            return future.result()
         except CompileError as error:
             raise CompileError(report.adding(error.report.diagnostics)) from None
         except Died as cause:
             raise CompileError(report.adding([Diagnostic("error", None, f"the compiler crashed ({cause})")])) from None
+        finally:
+            self.cancel()
 
     def cancel(self) -> None:
         """Stops the build, unless it is over."""
-        while not (self._future.cancel() or self._future.done()):
+        future = self._future
+        while self._thread.is_alive() and not (future.cancel() or future.done()):
             shared.worker.interrupt()
-            wait([self._future], 0.05)
+            wait([future], 0.05)
+        self._is_spent = not future.done() or future.cancelled() or future.exception() is not None
 
 
 @dataclass

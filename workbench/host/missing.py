@@ -52,7 +52,8 @@ def explained(log: str, units: Sequence[Unit], on_cpu: bool) -> Report:
         else:
             add(name, name, f"`{name}` is declared, but no file defines it", None)
     if not errors:
-        add("", "", f"the program could not be linked: {log.strip().splitlines()[0]}", None)
+        reason = log.strip().partition("\n")[0] or "the linker ended without a message"
+        add("", "", f"the program could not be linked: {reason}", None)
     return Report.of(errors.values(), sources=[unit.source for unit in units])
 
 

@@ -31,11 +31,14 @@ class FunctionBuild:
 
     @functools.cached_property
     def runnable(self) -> Runnable:
-        """Raises CompileError, and LaunchError if the device lacks a compiler."""
+        """The finished build. Raises CompileError, and LaunchError if the device lacks a compiler."""
         first = self._sources[0]
-        sources = [compiled.finish(each) if first.device.is_instrumented else each for each in self._sources]
-        built = Runnable.of(Path(), self._units, sources, first.device.program_support(first.unit.target))
-        return replace(built, path=self.build.result(built.report))
+        try:
+            sources = [compiled.finish(each) if first.device.is_instrumented else each for each in self._sources]
+            built = Runnable.of(Path(), self._units, sources, first.device.program_support(first.unit.target))
+            return replace(built, path=self.build.result(built.report))
+        finally:
+            self.build.cancel()
 
 
 def _epilogue(source: Compiled, functions: Sequence[HostSignature]) -> str:

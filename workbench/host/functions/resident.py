@@ -1,6 +1,5 @@
 """In the helper: calls host functions on the CPU device. shim/resident.cpp is the other end."""
 
-import os
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -19,6 +18,7 @@ from workbench.host.process import Process
 from workbench.system import serving
 
 _MOST_RESIDENTS = 4
+_SIGNALLED = 128  # shim/resident.cpp exits with this plus the signal that ended a call
 
 
 class Residents:
@@ -35,17 +35,25 @@ class Residents:
             process = None
         process = process or Process(plan, memory)
         try:
-            outcome = _call(process, plan, request)
+            runtime = _serve(process, plan, request)
         except BaseException:
             process.close()
             raise
+        if runtime.outcome is None:
+            code = process.close()
+            if (signal := -code if code < 0 else code - _SIGNALLED) > 0:
+                serving.notify(runtime.crash(signal, process.reader.stderr_tail))
+            else:
+                serving.notify(Diagnostic("error", "crash", f"{runtime.subject} ended the process that ran it"))
+            return CallOutcome()
         self._processes[key] = process
         if len(self._processes) > _MOST_RESIDENTS:
             self._processes.pop(next(iter(self._processes))).close()
-        return outcome
+        return runtime.outcome
 
 
-def _call(process: Process, plan: Plan, request: CallRequest) -> CallOutcome:
+def _serve(process: Process, plan: Plan, request: CallRequest) -> "_CallRuntime":
+    """Answers one call's requests. The runtime that it returns has no outcome if the process has ended."""
     process.channel.first_free = request.arena_size
     runtime = _CallRuntime(plan, process.channel, request)
     process.begin(runtime)
@@ -53,11 +61,7 @@ def _call(process: Process, plan: Plan, request: CallRequest) -> CallOutcome:
         while runtime.outcome is None:
             process.answer(runtime)
     process.reader.drain()
-    if runtime.status is not None and os.WIFSIGNALED(runtime.status):
-        serving.notify(runtime.crash(os.WTERMSIG(runtime.status), process.reader.stderr_tail))
-    elif runtime.outcome is None:
-        serving.notify(Diagnostic("error", "crash", f"{runtime.subject} ended the process that ran it"))
-    return runtime.outcome or CallOutcome()
+    return runtime
 
 
 class _CallRuntime(Runtime):
@@ -67,8 +71,6 @@ class _CallRuntime(Runtime):
         super().__init__(plan, channel)
         self.subject, self._request, self._memory = f"`{request.name}`", request, self.state.kernels.memory
         self.outcome: CallOutcome | None = None
-        self.status: int | None = None
-        """How the function's process has ended, as `waitpid` says it, if that was before it returned."""
         self._has_begun, self._thrown_at = False, Stack()
         self._arrays = [self._memory.adopt(extent.size, extent.offset) for extent in request.extents]
         self._tensors = [self._arrays[index] for index in request.tensors]
@@ -85,10 +87,9 @@ class _CallRuntime(Runtime):
         self._has_begun = True
         return self._request.size
 
-    def ended(self, status: int) -> None:
+    def ended(self, exit_code: int) -> None:
         if self._has_begun:  # or else it is the end of the call before
-            self.status = status
-            self.outcome = CallOutcome(exit_code=os.WEXITSTATUS(status) if os.WIFEXITED(status) else None)
+            self.outcome = CallOutcome(exit_code=exit_code)
 
     def arguments(self, address: int) -> None:
         for block in self._arrays:

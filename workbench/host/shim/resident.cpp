@@ -13,12 +13,15 @@ namespace {
 Word argument_bytes;
 
 void fork_for_each_call() {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (pid_t child; (child = fork()) != 0;) {
         int status;
         if (child < 0 || waitpid(child, &status, 0) < 0) _exit(125);
-        call("ended", status);
+        // A signal may have cut an exchange short, and then the socket is of no further use.
+        if (WIFSIGNALED(status)) _exit(128 + WTERMSIG(status));
+        call("ended", WEXITSTATUS(status));
     }
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_PDEATHSIG, SIGKILL); // which a fork clears
     argument_bytes = call("ready");
 }
 
