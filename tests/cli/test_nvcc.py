@@ -2,8 +2,10 @@
 
 import json
 import os
+import select
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from textwrap import dedent
@@ -113,6 +115,20 @@ def test_it_links_with_a_cxx_library_of_the_system_and_draws_its_random_numbers(
     flags = "--ptxas-options=-v -maxrregcount 64 --default-stream per-thread -Xcompiler -fopenmp -lcublas"
     nvcc(tmp_path, f"{flags} main.cu -L. -ldraw -Xlinker -rpath={tmp_path} -o app")
     assert float(call(tmp_path, "./app").stdout)
+
+
+@pytest.mark.parametrize(("blow", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
+def test_the_compilers_end_with_the_command_and_nothing_is_written(tmp_path, blow, code):
+    write(tmp_path, {"bin/nvcc": "#!/bin/sh\n(echo; exec sleep 100) > alive\n", "idle.c": "int idle;"})
+    (tmp_path / "bin/nvcc").chmod(0o755)
+    os.mkfifo(tmp_path / "alive")
+    environment = os.environ | {"PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
+    command = subprocess.Popen([*GPUKERNEL, "nvcc", "-c", "idle.c"], cwd=tmp_path, env=environment)
+    with open(tmp_path / "alive", "rb", buffering=0) as alive:
+        alive.read(1)
+        command.send_signal(blow)
+        assert select.select([alive], [], [], 60)[0], "a compiler still holds the pipe"
+    assert (command.wait(), sorted(os.listdir(tmp_path))) == (code, ["alive", "bin", "idle.c"])
 
 
 def test_a_flag_that_it_does_not_know_is_named(tmp_path):

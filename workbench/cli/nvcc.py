@@ -1,21 +1,22 @@
 """`gpukernel nvcc`: takes nvcc's command line, and builds programs that run with or without a GPU."""
 
 import os
-import subprocess
+import signal
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
 
 from workbench.cli import output
 from workbench.core import nvcc_flags
 from workbench.core.diagnostics import Report
 from workbench.core.nvcc_flags import Command
 from workbench.errors import CompileError, OptionError
-from workbench.host.standalone import files
-from workbench.host.standalone.building import Builder, Built
+from workbench.host.standalone.files import OutputFile
 from workbench.system import cache
-from workbench.toolchain import clang, headers, nvcc
+from workbench.system.worker import Died, Worker
 
-_SOURCES = (".cu", ".cpp", ".cc", ".cxx", ".c", ".hip")
+if TYPE_CHECKING:
+    from workbench.host.standalone.driver import Driver
 
 
 def main(words: list[str]) -> int:
@@ -36,68 +37,50 @@ def main(words: list[str]) -> int:
     if given and given.exists() and any(given.samefile(path) for path in paths):
         raise OptionError(f"`-o {given}` would overwrite one of the inputs")
     try:
-        return _build(command, paths, given)
+        program = _build(command, paths, given)
     except CompileError as error:
         _say(error.report)
         return 1
-
-
-def _build(command: Command, paths: list[Path], given: Path | None) -> int:
-    builder = Builder(command, _say)
-    sources = [path for path in paths if path.suffix in _SOURCES or ("-x" in command.settings and not _is_built(path))]
-    if strangers := [path for path in paths if path not in sources and not _is_built(path)]:
-        raise OptionError(f"`{strangers[0]}` is neither a source, an object nor a library; `-x cu` takes it as CUDA")
-    if command.mode in ("-c", "-dc"):
-        if given and len(sources) > 1:
-            raise OptionError(f"`-o` names one file, and `{command.mode}` makes one for each source")
-        for source in sources:
-            built, target = builder.compile(source), given or Path(source.with_suffix(".o").name)
-            built.contents.write(target, built.elf, is_executable=False)
-            _write_dependencies(command, built, source, target)
-        return 0
-    inputs = [builder.compile(path) if path in sources else path for path in paths]
-    if command.mode == "-lib":
-        _write_library(inputs, given or Path("a.a"))
-    elif command.mode == "-dlink":  # the final link does that
-        files.replace_file(given or Path("a_dlink.o"), builder.empty_object())
-    else:
-        built, target = builder.link(inputs), given or Path("a.out")
-        built.contents.write(target, built.elf, is_executable=True)
-        if "-run" in command.settings:
-            arguments = filter(None, command.settings.get("-run-args", "").split(","))
-            return subprocess.run([target.absolute(), *arguments]).returncode
+    except Died as cause:
+        _say(f"gpukernel nvcc: the compiler crashed ({cause})")
+        return 1
+    if program and "-run" in command.settings:
+        _exec(program.absolute(), *filter(None, command.settings.get("-run-args", "").split(",")))
     return 0
 
 
-def _is_built(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(4) in (b"\x7fELF", b"!<ar")
+def _build(command: Command, paths: list[Path], given: Path | None) -> Path | None:
+    """Builds in a child process, and writes what that sends. Returns the program's path, if there is one."""
+
+    def listen(event: OutputFile | str | Report) -> None:
+        if isinstance(event, OutputFile):
+            event.write()
+        else:
+            _say(event)
+
+    scratch = cache.Scratch()
+    worker: Worker[Driver] = Worker("workbench.host.standalone.driver:Driver")
+    try:
+        return worker.remote(listen=listen).build(command, paths, given, scratch.path)
+    finally:
+        worker.stop()
 
 
-def _write_library(inputs: list[Built | Path], target: Path) -> None:
-    scratch, objects = cache.Scratch(), []
-    for number, each in enumerate(inputs):
-        objects.append(scratch.path / f"{number}.o" if isinstance(each, Built) else each)
-        if isinstance(each, Built):
-            each.contents.write(objects[-1], each.elf, is_executable=False)
-    clang.archive(objects, scratch.path / "library.a")
-    files.replace_file(target, (scratch.path / "library.a").read_bytes())
-
-
-def _write_dependencies(command: Command, built: Built, source: Path, target: Path) -> None:
-    """Writes the rule of `-MD` or `-MMD`, which names the user's own headers."""
-    if command.settings.keys() & {"-MD", "-MMD"}:
-        included = [path for unit in built.contents.units for path in unit.included]
-        names = [
-            name.replace(" ", r"\ ") for name in (command.settings.get("-MT", str(target)), str(source), *included)
-        ]
-        rules = f"{names[0]}: {' '.join(names[1:])}\n" + "".join(f"{name}:\n" for name in names[2:])
-        files.replace_file(Path(command.settings.get("-MF") or target.with_suffix(".d")), os.fsencode(rules))
+def _exec(program: Path, *arguments: str) -> NoReturn:
+    """Replaces this process with a program, which then gets the signals that are meant for the command."""
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    try:
+        os.execv(program, [program, *arguments])
+    except OSError as error:
+        raise OptionError(f"cannot run `{program}`: {error.strerror}") from None
 
 
 def _hand_to_nvidia(words: list[str]) -> int:
+    from workbench.toolchain import headers, nvcc
+
     if compiler := nvcc.find():
-        return subprocess.run([compiler, *words]).returncode
+        _exec(compiler, *words)
     if {"--version", "-V"} & set(words):
         major, minor = headers.cuda_version(headers.cuda())
         print(f"gpukernel nvcc: builds for the CPU device, with the headers of CUDA, release {major}.{minor}")

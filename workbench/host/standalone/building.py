@@ -23,7 +23,7 @@ from workbench.host.cudart import host_buffers
 from workbench.host.standalone import files, loading
 from workbench.host.standalone.files import Contents, StoredUnit
 from workbench.kernels import assembled, compiled
-from workbench.system import cache, processor
+from workbench.system import processor
 from workbench.toolchain import clang, nvcc
 
 _NO_NVCC = "NVIDIA's nvcc is not installed"
@@ -35,11 +35,15 @@ class Built(NamedTuple):
     elf: bytes
     contents: Contents
 
+    @property
+    def data(self) -> bytes:
+        return self.contents.appended_to(self.elf)
+
 
 class Builder:
-    def __init__(self, command: Command, say: Callable[[str | Report], None]) -> None:
-        """`say` gets the warnings, and what NVIDIA's tools print."""
-        self._command, self._say, self._scratch = command, say, cache.Scratch()
+    def __init__(self, command: Command, folder: Path, say: Callable[[str | Report], None]) -> None:
+        """Makes a builder that works in an empty folder. `say` gets the warnings, and what NVIDIA's tools print."""
+        self._command, self._folder, self._say = command, folder, say
         self._nvcc, self._threads, self._files = nvcc.find(), ThreadPoolExecutor(), 0
         chosen = options.parse(command.flags)
         self._target = chosen.target or _default_target(chosen)
@@ -73,9 +77,8 @@ class Builder:
             }
             binary = source.binary
             self._say(source.report)
-            if not self._nvcc and {"-v", "--verbose"} & {
-                word for each in unit.options.ptxas for word in each.split(",")
-            }:
+            for_ptxas = {word for each in unit.options.ptxas for word in each.split(",")}
+            if not self._nvcc and for_ptxas & {"-v", "--verbose"}:
                 for kernel in (each for each in source.parse.kernels if each.template is None):
                     self._say(f"{kernel.name}: {assembled.of(source, kernel).resources!r}")
         stored = StoredUnit(number, unit.source.name, unit.folder, unit.lang, self._flags, unit.source.text, included)
@@ -102,11 +105,8 @@ class Builder:
                 )
                 for_cpu += ["--start-lib", *objects, "--end-lib"]
             else:
-                for_cpu.append(
-                    self._unwrapped(
-                        data, each.contents if isinstance(each, Built) else Contents.read(data, str(each)), parts
-                    )
-                )
+                stored = each.contents if isinstance(each, Built) else Contents.read(data, str(each))
+                for_cpu.append(self._unwrapped(data, stored, parts))
         why_no_gpu = next(filter(None, (part.why_no_gpu for part in parts.values())), "")
         is_relocatable = any("-rdc=true" in unit.flags for part in parts.values() for unit in part.units)
         words = [
@@ -127,6 +127,12 @@ class Builder:
         launcher = self._new_file("")
         executable.link_with_c_library(executable.shim("start", "launcher", extra=_launcher_macros(False)), launcher)
         return self._with_gpu(contents, launcher.read_bytes(), linking)
+
+    def archive(self, inputs: Sequence[Built | Path]) -> bytes:
+        """A static library of some objects."""
+        objects = [self._new_file(".o", each.data) if isinstance(each, Built) else each for each in inputs]
+        clang.archive(objects, path := self._new_file(".a"))
+        return path.read_bytes()
 
     def empty_object(self) -> bytes:
         clang.run(["-c", "-x", "c", *processor.TARGET, "-", "-o", path := self._new_file(".o")])
@@ -184,7 +190,7 @@ class Builder:
         arguments = [self._nvcc, *target, "-Wno-deprecated-gpu-targets", *words, *command.for_nvcc, "-o", output]
 
         def run() -> _FromNvcc:
-            environment = os.environ | {"TMPDIR": str(self._scratch.path)}
+            environment = os.environ | {"TMPDIR": str(self._folder)}
             done = subprocess.run(arguments, capture_output=True, text=True, errors="replace", env=environment)
             log = done.stdout + done.stderr
             if done.returncode:
@@ -206,7 +212,7 @@ class Builder:
         return Built(own_elf, replace(contents, why_no_gpu=text))
 
     def _only_for_gpu(self, error: CompileError, for_gpu: "Future[_FromNvcc]") -> Built:
-        """What NVIDIA's nvcc builds still serves on a machine with a GPU."""
+        """The build of NVIDIA's nvcc alone, after ours has failed. Raises that `error` if there is none."""
         if (elf := for_gpu.result().elf) is None:
             raise error
         self._say(error.report)
@@ -218,7 +224,7 @@ class Builder:
 
     def _new_file(self, suffix: str, data: bytes | None = None) -> Path:
         self._files += 1
-        path = self._scratch.path / f"{self._files}{suffix}"
+        path = self._folder / f"{self._files}{suffix}"
         if data is not None:
             path.write_bytes(data)
         return path
@@ -227,7 +233,7 @@ class Builder:
 class _FromNvcc(NamedTuple):
     elf: bytes | None
     text: str
-    """What it has printed of its assembler's or, with no file, the reason."""
+    """The assembler's statistics or, with no file, the reason."""
     is_new: bool
     """Whether the user has yet to be told."""
 
@@ -244,5 +250,5 @@ def _default_target(chosen: options.Options) -> str:
 
 
 def _launcher_macros(has_gpu_code: bool) -> list[str]:
-    """The path goes as numbers, so that no quotation marks need pass through nvcc's shell."""
+    """The macros of shim/launcher.cpp. The path is in hex, so that no quotation marks pass through nvcc's shell."""
     return [f"-DHAS_GPU_CODE={has_gpu_code:d}", f"-DPYTHON_IN_HEX=x{os.fsencode(sys.executable).hex()}"]

@@ -11,6 +11,7 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from workbench.core import options
 from workbench.core.source import Source
@@ -55,8 +56,8 @@ class Contents:
     why_no_gpu: str = ""
     """The reason, if its ELF file is not nvcc's."""
 
-    def write(self, path: Path, elf: bytes, is_executable: bool) -> None:
-        """Writes the whole file or, if interrupted, nothing."""
+    def appended_to(self, elf: bytes) -> bytes:
+        """The bytes of the whole object or program."""
         stream = io.BytesIO()
         stream.write(elf)
         manifest = {name: value for name, value in asdict(self).items() if not isinstance(value, bytes)}
@@ -68,11 +69,11 @@ class Contents:
         with zipfile.ZipFile(stream, "a") as archive:
             for name, data in members.items():
                 archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 1)
-        replace_file(path, stream.getvalue(), is_executable)
+        return stream.getvalue()
 
     @classmethod
     def read(cls, data: bytes, name: str) -> "Contents | None":
-        """None for a file that `gpukernel nvcc` did not write."""
+        """The contents of a file, or None if `gpukernel nvcc` did not write it."""
         if not data.startswith(b"\x7fELF") or not zipfile.is_zipfile(io.BytesIO(data)):
             return None
         try:
@@ -88,22 +89,29 @@ class Contents:
             raise OptionError(f"`{name}` is damaged; build it again") from None
 
 
-def replace_file(path: Path, data: bytes, is_executable: bool = False) -> None:
-    try:
-        if path.exists() and not path.is_file():  # such as /dev/null
-            path.write_bytes(data)
-            return
-        unfinished = path.with_name(f".{path.name}.{os.getpid()}")
+class OutputFile(NamedTuple):
+    """A file that the command is to write."""
+
+    path: Path
+    data: bytes
+    is_executable: bool = False
+
+    def write(self) -> None:
+        """Writes the whole file or, if interrupted, nothing. Raises OptionError."""
+        path, mode = self.path, 0o777 if self.is_executable else 0o666
         try:
-            with open(
-                unfinished, "wb", opener=lambda name, flags: os.open(name, flags, 0o777 if is_executable else 0o666)
-            ) as file:
-                file.write(data)
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
-    except OSError as error:
-        raise OptionError(f"cannot write `{path}`: {error.strerror}") from None
+            if path.exists() and not path.is_file():  # such as /dev/null
+                path.write_bytes(self.data)
+                return
+            unfinished = path.with_name(f".{path.name}.{os.getpid()}")
+            try:
+                with open(unfinished, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+                    file.write(self.data)
+                unfinished.replace(path)
+            finally:
+                unfinished.unlink(missing_ok=True)
+        except OSError as error:
+            raise OptionError(f"cannot write `{path}`: {error.strerror}") from None
 
 
 def is_library(data: bytes) -> bool:
