@@ -243,6 +243,27 @@ def test_cublas_sgemm_is_column_major_and_follows_a_transpose_and_leading_dimens
     assert output_of(source, flags=["-lcublas"]).split() == [str(value) for value in c.flatten("F")]
 
 
+def test_an_allocation_that_fails_takes_no_memory_and_cublas_copies_an_empty_vector():
+    source = """
+    #include <cassert>
+    #include <cublas_v2.h>
+
+    int main() {
+        void *small, *large;
+        size_t before, after, total;
+        for (int i = 0; i < 100; i++) cudaMallocManaged(&small, 1);  // the last ones share a pool
+        cudaMemGetInfo(&before, &total);
+        cudaMallocManaged(&large, total / 3 * 2);
+        cudaFree(large);
+        assert(cudaMallocManaged(&large, total / 3 * 2) == cudaErrorMemoryAllocation);
+        cudaMemGetInfo(&after, &total);
+        assert(after == before && cudaMallocManaged(&small, 1) == cudaSuccess);
+        return cublasSetVector(0, 1, &total, 1, small, 1);
+    }
+    """
+    assert wb.run(source, device="cpu").returncode == 0
+
+
 def test_set_up_code_with_nvtx_ranges_and_a_cublas_handle_that_nothing_uses_runs():
     source = r"""
     #include <cstdio>

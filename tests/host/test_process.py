@@ -49,6 +49,13 @@ def test_an_unfinished_line_survives_a_crash(device):
     assert raised.value.stdout == "so far"
 
 
+def test_a_rare_signal_is_named_and_a_line_beyond_the_source_is_passed_over():
+    source = "#include <signal.h>\nint main() {\n#line 1000\ncudaSetDevice(7); raise(40); }"
+    with pytest.raises(wb.KernelError, match="ended by signal 40") as raised:
+        wb.run(source, device="cpu")
+    assert {(d.group, d.line) for d in raised.value.report.diagnostics} == {("api-error", 0), ("crash", 0)}
+
+
 def test_long_output_is_cut_with_a_notice():
     run = wb.run('#include <cstdio>\nint main() { for (int i = 0; i < 3000; ++i) printf("%999d\\n", i); }')
     assert run.stdout.endswith(wire.OUTPUT_CUT)

@@ -28,7 +28,9 @@ class LineTable:
         addresses, positions = self._table if stack else ([], [])
         indices = (bisect.bisect_left(addresses, address) - 1 for address in stack)
         for source, line in filter(None, (positions[index] for index in indices if index >= 0)):
-            text = source.code.split("\n")[line - 1].rstrip()
+            if line > len(texts := source.code.split("\n")):  # as after `#line`
+                continue
+            text = texts[line - 1].rstrip()
             start = len(text) - len(text.lstrip()) + 1
             return replace(
                 diagnostic, file=source.name, line=line, column=start, end_line=line, end_column=len(text) + 1

@@ -15,7 +15,7 @@ from workbench.system import serving
 Int = NewType("Int", int)
 """A parameter that is a C `int`, and so only the lower half of its word."""
 
-_SIGNALS = {
+_SIGNALS: dict[int, str] = {
     signal.SIGFPE: "divided an integer by zero",
     signal.SIGILL: "reached an invalid instruction, as at the end of a function that lacks its `return`",
     signal.SIGABRT: "was aborted",
@@ -100,7 +100,8 @@ class Server:
     def crash(self, number: int, stderr_tail: str) -> Diagnostic:
         """The explanation of a signal that ended the program. `stderr_tail` is the end of its standard error."""
         (_, address, stack_pointer, instruction, *registers), stack = self._crash or ((0,) * WORDS, ())
-        what, advice = _SIGNALS.get(signal.Signals(number), f"was ended by {signal.Signals(number).name}"), None
+        name = next((each.name for each in signal.Signals if each == number), f"signal {number}")
+        what, advice = _SIGNALS.get(number, f"was ended by {name}"), None
         if number == signal.SIGABRT:
             causes = (
                 text.format(found[1]) for sign, text in _ABORTS.items() if (found := re.search(sign, stderr_tail))
@@ -111,10 +112,8 @@ class Server:
         elif number in (signal.SIGSEGV, signal.SIGBUS):
             what = "used a null pointer" if self._crash and address < 4096 else "used an invalid pointer"
             if self._crash and abs(address - stack_pointer) < 1 << 16:
-                what, advice = (
-                    "ran out of stack",
-                    "look for endless recursion, or a large array that is a local variable",
-                )
+                what = "ran out of stack"
+                advice = "look for endless recursion, or a large array that is a local variable"
         # The faulting instruction is not one that follows a call.
         stack = tuple(frame + (frame == instruction) for frame in stack)
         known = self.bad_access((address,) if address else tuple(registers)) if number == signal.SIGSEGV else None

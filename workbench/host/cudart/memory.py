@@ -29,7 +29,7 @@ _USUAL_ALIGNMENT = 16  # at most, so a struct of unknown type has less padding t
 
 
 class Kind(enum.Enum):
-    """The values are the calls that allocate."""
+    """A kind of allocation. Its value is what follows `cuda` in the name of the call that makes it."""
 
     DEVICE = "Malloc"
     MANAGED = "MallocManaged"
@@ -105,10 +105,12 @@ class Memory:
         return block
 
     def allocate(self, kind: Kind, size: int, stack: Stack, is_mapped: bool = True) -> Block:
-        """Unless managed memory `is_mapped`, it is followed as device memory is, until `map` hands it to the host."""
+        """Makes an allocation. Raises Failure if there is no room.
+
+        Managed memory that is not `is_mapped` is checked as device memory is, until `map` hands it to the host.
+        """
         if size > CAPACITY - self.used:
             raise Failure("MemoryAllocation", f"it asks for {size:,} bytes, and {CAPACITY - self.used:,} are free")
-        self.used += size
         if slot := self._device_slot() if kind is Kind.DEVICE else self._host_slot():
             block = self.place(kind, slot, size)
             if kind is not Kind.DEVICE and is_mapped:
@@ -117,15 +119,15 @@ class Memory:
                 block.defined = mmap.mmap(-1, size)
         else:
             block = self._from_pool(kind, size)
+        self.used += size
         block.allocated = stack
         return block
 
     def adopt(self, size: int, offset: int) -> Block:
         """Makes managed memory of an array that lies in the shared memory already. The host cannot reach it yet."""
         if not (slot := self._host_slot()):
-            raise LaunchError(
-                f"the CPU device gives a host function {layout.LAST_HOST_SLOT - layout.GRID_SLOT - 1} arrays"
-            )
+            most = layout.LAST_HOST_SLOT - layout.GRID_SLOT - 1
+            raise LaunchError(f"a host function on the CPU device takes at most {most} arrays")
         self._context.add(block := self._block(Kind.MANAGED, layout.slot_start(slot), size, offset))
         block.is_argument = True
         return block
@@ -195,15 +197,15 @@ class Memory:
         return candidates[0].slot
 
     def _from_pool(self, kind: Kind, size: int) -> Block:
-        """The host can map only so many slots. Further allocations share the last, and so one bounds check."""
+        """Allocates within the last slot that the host can map. All that lie there share one bounds check."""
         if not (pool := self.blocks.get(layout.LAST_HOST_SLOT)):
             pool = self.place(Kind.MANAGED, layout.LAST_HOST_SLOT, _POOL_BYTES)
             self.map(pool)
         if not self._pool_end:
             self._pooled.clear()
-        at, self._pool_end = self._pool_end, ptx.align(self._pool_end + size, 256)
-        if self._pool_end > pool.size:
+        if (at := self._pool_end) + size > pool.size:
             raise Failure("MemoryAllocation", "the CPU device has no room for more managed or pinned allocations")
+        self._pool_end = ptx.align(at + size, 256)
         self._pooled[pool.start + at] = self._block(kind, pool.start + at, size, pool.offset + at)
         self._pooled[pool.start + at].is_mapped = True
         return self._pooled[pool.start + at]

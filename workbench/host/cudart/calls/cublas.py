@@ -108,7 +108,7 @@ class Cublas(Calls):
     @serves("SetVector", "GetVector", prefix="cublas")
     def copy_vector(self, count: Int, size: Int, source: int, step: Int, to: int, to_step: Int) -> None:
         rows, columns = (count, Int(1)) if step == to_step == 1 else (Int(1), count)
-        self.copy_matrix(rows, columns, size, source, Int(step * rows), to, Int(to_step * rows))
+        self.copy_matrix(rows, columns, size, source, Int(step * (rows or 1)), to, Int(to_step * (rows or 1)))
 
     @serves("SetMatrix", "GetMatrix", prefix="cublas")
     def copy_matrix(
