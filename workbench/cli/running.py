@@ -22,7 +22,10 @@ from workbench.system import cache
 
 
 def run(paths: list[Path], flags: list[str], arguments: list[str], as_json: bool, name: str | None = None) -> int:
-    """Returns the program's exit code, or 1 after an error. `name` is given if the program has started this itself."""
+    """Runs a program, and returns its exit code, or 1 after an error.
+
+    `name` is its `argv[0]`, if it is a built program that has started this itself.
+    """
     report, result, scratch = Report(), None, cache.Scratch()
     try:
         if contents := _built(paths, is_expected=name is not None):
@@ -33,7 +36,7 @@ def run(paths: list[Path], flags: list[str], arguments: list[str], as_json: bool
                     file=sys.stderr,
                 )
         else:
-            built = program.Program(api.units_of(paths, options.parse(flags)))
+            built = program.Program(api.units_of(paths, options.parse(flags)))  # its folder lasts as long as it does
             runnable = built.runnable
         report = runnable.report
         result = _run(runnable, arguments, as_json, name or (str(paths[0]) if contents else "./program"))
@@ -66,7 +69,7 @@ def _built(paths: list[Path], is_expected: bool) -> Contents | None:
 
 
 def _run(runnable: Runnable, arguments: list[str], as_json: bool, name: str) -> ProgramRun:
-    """The program gets this process's own streams, so its bytes pass as they are, and with no limit."""
+    """Runs a program on this process's own streams, so that its bytes pass as they are, and with no limit."""
     streams: dict[str, int] = {}
     for number, stream in enumerate(("stdin", *(() if as_json else ("stdout", "stderr")))):
         with suppress(OSError):  # it may be closed

@@ -50,7 +50,7 @@ class Array:
 
     @property
     def writable(self) -> bool:
-        """A broadcast array is not, whatever its flags say: its elements share their memory."""
+        """Whether a kernel may write it. The elements of a broadcast array share their memory, so that never is."""
         data = self.data
         broadcast = any(stride == 0 and length > 1 for stride, length in zip(data.strides, data.shape, strict=True))
         return not (broadcast and data.size) and (self.gpu is not None or data.flags.writeable)

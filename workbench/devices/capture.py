@@ -16,7 +16,7 @@ _lock = threading.Lock()
 
 @contextmanager
 def c_output() -> Iterator[StringIO]:
-    """The result is filled when the block ends. A failed `assert` writes to stderr, so that is taken too."""
+    """Captures C's stdout, and its stderr for a failed `assert`. The result is filled when the block ends."""
     text = StringIO()
     with _lock, open(memory_files.create("printf"), "rb") as file:
         _flush_c_streams(None)

@@ -11,7 +11,7 @@ from workbench.toolchain import cubin
 
 
 def compile(unit: Unit, parse: Parse, code: DeviceCode, major: int, driver: int | None = None) -> Binary:
-    """`major` is the version of NVRTC to use, and `driver` the newest CUDA that can load the result."""
+    """Compiles a unit with the NVRTC of version `major`. `driver` is the newest CUDA that can load the result."""
     output = cubin.compile(unit, parse.declared, code, major, driver)
     module, declared = ptx.parse(output.ptx), set(output.symbols.values())
     # A library's constants stay on the GPU. So does a variable that starts as an address, which is one process's.

@@ -14,7 +14,8 @@ def reserved_shared(target: Target) -> int:
 def limits(target: Target, threads: int, registers: int, shared_bytes: int) -> dict[str, int]:
     """The blocks that each resource has room for. The first ones are those that a kernel can do nothing about."""
     multiprocessor, warps = target.multiprocessor, -(-threads // 32)
-    room = {"warps": multiprocessor.warps // warps * (threads <= target.block_threads), "blocks": multiprocessor.blocks}
+    by_warps = multiprocessor.warps // warps if threads <= target.block_threads else 0
+    room = {"warps": by_warps, "blocks": multiprocessor.blocks}
     if of_a_warp := ptx.align(32 * registers, 256):
 
         def by_registers(partitions: int) -> int:  # each partition has its own register file, for whole warps
@@ -23,5 +24,5 @@ def limits(target: Target, threads: int, registers: int, shared_bytes: int) -> d
         # A P100 has two, but refuses what the other GPUs of its generation could not run.
         room["registers"] = by_registers(4) and by_registers(2 if target.version == 60 else 4)
     if allocated := ptx.align(shared_bytes + reserved_shared(target), 128 if target.version >= 80 else 256):
-        room["shared memory"] = multiprocessor.shared_bytes // allocated * (shared_bytes <= target.shared_bytes)
+        room["shared memory"] = multiprocessor.shared_bytes // allocated if shared_bytes <= target.shared_bytes else 0
     return room

@@ -26,7 +26,7 @@ def create() -> int:
 
 @functools.cache
 def memory_of(descriptor: int) -> mmap.mmap:
-    """With the descriptor -1, memory of this process alone."""
+    """The mapping of a file from `create`; for the descriptor -1, memory of this process alone."""
     return mmap.mmap(descriptor, OUTPUT_LIMIT)
 
 

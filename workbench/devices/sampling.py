@@ -57,7 +57,8 @@ def sample(
         if outcome.fault:
             return replace(outcome, stdout="")
         elapsed = clock() - start
-        samples += outcome.samples * is_warm
+        if is_warm:
+            samples += outcome.samples
         if (samples or elapsed * (1 + 1 / count) > rule.budget) and rule.is_met(samples, elapsed, elapsed / count):
             return Outcome(tuple(samples) or outcome.samples)
         is_warm = elapsed >= _WARM_UP * rule.budget

@@ -79,7 +79,7 @@ class Binary:
     state: Mapping[str, tuple[int, bytes]]
     """The size and initial value of each variable that lasts between launches, by symbol."""
     sources: Mapping[str, Source]
-    """The user's, by the paths that the PTX calls them."""
+    """The user's sources, by the paths that the PTX calls them."""
     intermediate: Intermediate | None = None
     """The LLVM IR, on the CPU device. If there is one, `ptx` is its literal kind, which the sanitizer runs."""
     warnings: tuple[Diagnostic, ...] = ()
@@ -260,7 +260,7 @@ V = TypeVar("V")
 
 
 class Recent(OrderedDict[K, V]):
-    """The kernels that a child has loaded. It forgets the one that was used longest ago."""
+    """An LRU cache, such as of the kernels that a child has loaded."""
 
     def __init__(self, limit: int = 64) -> None:
         super().__init__()

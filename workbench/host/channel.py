@@ -1,4 +1,4 @@
-"""The helper's end of the line to a running program. shim/channel.cpp is the other."""
+"""The helper's end of the socket to a running program. shim/channel.cpp is the other."""
 
 import enum
 import itertools
@@ -17,7 +17,7 @@ SCRATCH_BYTES = 4 << 20
 RESERVED_BYTES = SCRATCH_BYTES + (1 << 16)
 """The scratch memory and, after it, room for a table, which may be sent while the scratch memory is in use."""
 MEMORY_BYTES = min(1 << 39, machine.ADDRESS_SPACE // 4) & -mmap.PAGESIZE
-"""Address space only: a page costs memory once it is touched."""
+"""The size of the shared memory. It is address space only: a page costs memory once it is touched."""
 
 WORDS = 24
 """The arguments that a request has room for."""
@@ -69,14 +69,14 @@ class Channel:
         self.first_free = RESERVED_BYTES
         """The offset from which the runtime may allocate. A host function's arrays lie before it."""
         self.before_copying: Callable[[int, int], None] = lambda start, end: None
-        """Hears of the program's bytes that an order is about to read or write."""
+        """A callback for the program's bytes that an order is about to read or write."""
 
     def hang_up(self) -> None:
         """Ends a wait for the program, whose socket may live on in a process that it started."""
         self.socket.shutdown(socket.SHUT_RDWR)
 
     def receive(self) -> ApiCall:
-        """Raises ConnectionError when the program has ended, as all that follows does."""
+        """Waits for a request. Like every exchange, it raises ConnectionError if the program has ended."""
         name, *numbers = _REQUEST.unpack(self._exactly(_REQUEST.size))
         return ApiCall(name.rstrip(b"\0").decode(), tuple(numbers[:WORDS]), tuple(filter(None, numbers[WORDS:])))
 

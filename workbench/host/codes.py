@@ -36,7 +36,7 @@ _TEXTS = {
 
 @functools.cache
 def enumeration(name: str) -> dict[int, str]:
-    """The first name of each value."""
+    """The members of an enumeration, as the first name of each value."""
     text = next(path for folder in headers.cuda() if (path := folder / "driver_types.h").exists()).read_text("latin-1")
     body = re.findall(rf"(?s)enum +__device_builtin__ +{name}\s*\{{(.*?)\n\}};", text)[0]
     members = re.findall(r"(?m)^\s*(cuda\w+)\s*=\s*(0x[0-9a-fA-F]+|\d+)\b", body)

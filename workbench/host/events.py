@@ -18,13 +18,15 @@ class Profiling(NamedTuple):
     """How a program's launches are to be counted."""
 
     subjects: Mapping[int, Subject]
-    """One for each binary, by its number."""
+    """The subject of each binary's profiles, by the binary's number."""
     most_blocks: int
     counts_branches: bool
 
 
 @dataclass(frozen=True)
 class Plan:
+    """All that the helper needs to start a program and to serve it."""
+
     executable: Path
     memory: int
     """The descriptor of the file in which the device's allocations are to lie."""
@@ -34,7 +36,7 @@ class Plan:
     folder: str
     environment: Mapping[str, str]
     sources: Mapping[str, Source]
-    """The user's, by the paths that compilers know them by."""
+    """The user's sources, by the paths that compilers know them by."""
     binary_keys: Mapping[int, str]
     """The device half of each source, by its number. Only the CPU device needs them."""
     target: Target
@@ -59,7 +61,7 @@ class Plan:
     outputs: Mapping[str, int] = field(default_factory=dict)
     """The descriptors to which `stdout` and `stderr` go as they are. Without one, a stream is sent as text."""
     binaries: Mapping[int, Binary] = field(default_factory=dict)
-    """What the keys stand for. The helper fills this in."""
+    """The binaries that `binary_keys` names. The helper fills this in."""
 
 
 class Started(NamedTuple):
@@ -112,7 +114,7 @@ class Profiled(NamedTuple):
     profile: Profile | None
 
 
-class Contents(NamedTuple):
+class SavedAllocation(NamedTuple):
     """An allocation before a launch."""
 
     start: int
@@ -122,7 +124,7 @@ class Contents(NamedTuple):
     writable: bool
     is_argument: bool
     data: bytes | None
-    """None, on its way from the helper, if it is as it was before the last launch."""
+    """Its bytes. The helper sends None if they are the same as in the last snapshot."""
 
 
 class Snapshot(NamedTuple):
@@ -134,7 +136,7 @@ class Snapshot(NamedTuple):
     symbol: str
     geometry: Geometry
     arguments: tuple[bytes, ...]
-    contents: tuple[Contents, ...]
+    contents: tuple[SavedAllocation, ...]
     refusal: str
     """The reason why it has no contents, if it has none."""
 

@@ -72,7 +72,7 @@ def link(inputs: Sequence[str | Path], units: Sequence[Unit], executable: Path, 
             return executable
         except clang.Failed as failure:
             undefined = re.findall(r"undefined (?:hidden )?symbol: (.*)", str(failure))
-            # What a function takes says nothing of whose it is.
+            # A parameter of a type from `std` does not make a function part of the library.
             names = (name.replace("(anonymous", "").partition("(")[0] for name in undefined)
             if tiers == len(libcxx.tiers()) or not any(map(_OF_LIBCXX.search, names)):
                 raise CompileError(missing.explained(str(failure), units, on_cpu=True)) from None
@@ -85,14 +85,14 @@ def is_provided(library: str) -> bool:
 
 
 def link_with_c_library(arguments: Sequence[str | Path], executable: Path) -> None:
-    """The objects must include shim/start.cpp's. Raises `clang.Failed`."""
+    """Links objects, among them that of shim/start.cpp, with the system's C library. Raises `clang.Failed`."""
     system = [path for name in _SYSTEM if (path := _system_folder() / name).exists()]
     loader = ["--dynamic-linker", processor.CURRENT.loader, "--undefined=__dso_handle", "--eh-frame-hdr"]
     clang.link([*loader, *arguments, *system], executable)
 
 
 def host_arguments(unit: Unit) -> list[str]:
-    """Builds the precompiled preamble if need be."""
+    """Clang's arguments for a unit's host half. Builds the precompiled preamble if need be."""
     return clang.with_preamble(dialects.invocation(unit.runnable, "host"), _common(unit))
 
 

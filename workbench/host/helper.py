@@ -43,7 +43,7 @@ Result = TypeVar("Result")
 
 
 class Helper:
-    """It serves one caller at a time, who holds its `lock`."""
+    """A helper process and its shared memory. It serves one caller at a time, who holds its `lock`."""
 
     def __init__(self, target: str = CHILD, inherited: Iterable[int] = (), **details: Any) -> None:
         """The arguments are a `Worker`'s."""
@@ -133,7 +133,7 @@ class Listener:
     _printed: list[str] = field(default_factory=list)
     _latest_data: dict[int, bytes] = field(default_factory=dict)
 
-    def attend(
+    def run_and_serve(
         self,
         helper: Helper,
         call: Callable[["ProgramChild"], Result],

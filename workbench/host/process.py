@@ -35,7 +35,7 @@ def run(plan: Plan, memory: SharedMemory, make_server: Callable[[Plan, Channel],
 
 
 class Process:
-    """A program that has been started, and its line."""
+    """A program that has been started, and the channel to it."""
 
     def __init__(self, plan: Plan, memory: SharedMemory) -> None:
         self.channel = Channel(memory)
@@ -45,7 +45,7 @@ class Process:
         self.reader.start()
 
     def begin(self, server: Server) -> None:
-        """Starts a run, whose progress is the server's and whose output has all its room."""
+        """Starts a run, which reports the server's progress and has the whole output limit."""
         serving.notify(Started(self.pid))
         self.reader.begin(server)
 
@@ -103,7 +103,7 @@ def _input(stdin: bytes | Path | int) -> int:
 
 
 class _Reader(threading.Thread):
-    """A thread, since output must flow while a kernel runs."""
+    """Passes on a program's output, and notices its end. It is a thread, since output must flow during a kernel."""
 
     def __init__(self, pid: int, pipes: dict[int, str], channel: Channel, outputs: dict[str, int]) -> None:
         super().__init__(daemon=True)
@@ -151,7 +151,7 @@ class _Reader(threading.Thread):
         return bool(ready)
 
     def _pass_on(self, pipe: int, stream: str, data: bytes) -> bool:
-        """Returns whether anyone is still reading."""
+        """Forwards some output, and returns whether anyone is still reading."""
         if stream in self._outputs:
             try:
                 while data:

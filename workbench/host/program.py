@@ -37,7 +37,7 @@ class NoMain(Exception):
 
 
 def seems_to_have_main(unit: Unit) -> bool:
-    """A guess from the text, which costs no parse. Only `has_main` decides."""
+    """Whether the text looks as if it defined `main`. That costs no parse, and only `has_main` decides."""
     return unit.lang != "opencl" and bool(re.search(r"(?<![\w:.>])main\s*\([^(){};]*\)[\w\s>-]*\{", unit.source.code))
 
 
@@ -63,7 +63,7 @@ class Program:
     """A program that has been checked and built."""
 
     def __init__(self, units: Sequence[Unit], only_with_main: bool = False) -> None:
-        """Raises CompileError; and if `only_with_main`, NoMain."""
+        """Checks and builds the units. Raises CompileError, and with `only_with_main` NoMain."""
         if any(unit.lang == "opencl" for unit in units):
             raise OptionError("OpenCL C has no `main()`; launch its kernels from Python, or on the magic's line")
         device = devices.for_unit(units[0])
@@ -127,7 +127,7 @@ def run(
         details |= {"arguments": arguments, "stdin": stdin.encode() if isinstance(stdin, str) else stdin}
         plan = program.plan(through.arena, binaries, options.tracking, profiling=profiling, **details)
         through.arena.clear()
-        code = heard.attend(
+        code = heard.run_and_serve(
             through,
             lambda child: child.run(plan, program.support),
             binaries.values(),

@@ -78,9 +78,9 @@ class Runnable:
     device: Device
     support: ProgramSupport
     report: Report
-    """The checker's."""
+    """The checker's report on all its sources."""
     sources: Mapping[str, Source]
-    """The user's, by the paths that compilers know them by."""
+    """The user's sources, by the paths that compilers know them by."""
     binaries: Mapping[int, Binary]
     """The device half of each source, by its number. Only the CPU device needs them."""
     compiled: Mapping[int, Compiled] = field(default_factory=dict)
@@ -90,11 +90,13 @@ class Runnable:
 
     @classmethod
     def of(cls, path: Path, units: Sequence[Unit], compiled: Sequence[Compiled], support: ProgramSupport) -> "Runnable":
-        """Raises CompileError if relocatable device code does not link."""
+        """Joins the device halves to built host code. Raises CompileError if relocatable device code does not link."""
         device, numbered = compiled[0].device if compiled else devices.for_unit(units[0]), dict(enumerate(compiled, 1))
         sources = {unit.path: unit.source for unit in units}
         sources |= {path: source for each in compiled for path, source in each.parse.files(each.unit).items()}
-        report = joined([each.report for each in compiled], sources, units[0])
+        found = (d for each in compiled for d in each.report.diagnostics)
+        silenced = (d for each in compiled for d in each.report.silenced)
+        report = Report.of(found, silenced, sources.values(), units[0].target.name)
         binaries = {number: each.binary for number, each in numbered.items()} if device.is_instrumented else {}
         if units[0].options.relocatable and binaries:
             binaries, numbered = {RELOCATED: devices.instrumented().link(list(binaries.values()), report)}, {}
@@ -163,13 +165,3 @@ class Runnable:
         if not report.ok:
             raise KernelError(report, run.stdout, run)
         return run
-
-
-def joined(reports: Sequence[Report], sources: Mapping[str, Source], first: Unit) -> Report:
-    """The reports of several sources as one."""
-    return Report.of(
-        (d for report in reports for d in report.diagnostics),
-        (d for report in reports for d in report.silenced),
-        sources.values(),
-        first.target.name,
-    )

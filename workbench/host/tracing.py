@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 def launches(
     runnable: "Runnable", snapshots: Sequence[Snapshot], arrays: Sequence[TracedArray] = (), are_apart: bool = False
 ) -> list[TracedLaunch]:
-    """`arrays` are a host function's own. Launches that `are_apart` each belong to a trace of their own."""
+    """The launch of each snapshot.
+
+    `arrays` are a host function's own. Launches that `are_apart` each belong to a trace of their own.
+    """
 
     @functools.cache
     def binary(source: int) -> Binary:

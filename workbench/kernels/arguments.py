@@ -93,7 +93,7 @@ def of_packed(packed: Sequence[Packed]) -> Bound:
 
 
 def _sharing_memory(uses: list[tuple[int, Use]]) -> list[list[tuple[int, Use]]]:
-    """Arrays that overlap go together, so that the kernel sees them overlap as it would on the GPU's own."""
+    """Groups the arrays that overlap, so that their copies overlap in the same way."""
     groups: list[list[tuple[int, Use]]] = []
     for entry in uses:
         touching = [any(_one_buffer(entry[1], other) for _, other in group) for group in groups]

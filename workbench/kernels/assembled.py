@@ -36,7 +36,7 @@ class Assembler:
     """Runs NVIDIA's tools in a child process of its own, and remembers their latest results."""
 
     def __init__(self, background: Device | None = None) -> None:
-        """With a device of the `background`, it leaves the processor and the source's own device to other work."""
+        """Makes an assembler. Given a `background` device, it has the lowest priority, and asks that one for PTX."""
         self._background = background
         self._helper: Worker[resources.NvidiaCompiler] = Worker(
             f"{resources.__name__}:NvidiaCompiler", in_background=bool(background)

@@ -171,7 +171,7 @@ class Kernel:
         return objects.listing(f"Kernel {self.name} on {self.module._compiled.device.name}", map(str, self._signatures))
 
     def _settled(self) -> tuple[Compiled, Signature]:
-        """The kernel where there are no arguments to choose by."""
+        """The first overload, or the instance that is named, for uses that have no arguments to choose by."""
         signature = self._signatures[0]
         if signature.template is None:
             return self.module._compiled, signature
@@ -194,9 +194,7 @@ class Kernel:
         def bound(signature: Signature) -> Call:
             source = self.module._compiled
             if signature.template is not None:
-                given = self._given
-                if not templates.is_complete(signature, given):
-                    given = templates.deduce(signature, given, arguments.in_order(signature, positional, keywords))
+                given = templates.deduce(signature, self._given, positional, keywords)
                 source, signature = self._instantiated(signature, given)
             return Call(source, signature, arguments.bind(signature, positional, keywords))
 

@@ -49,6 +49,8 @@ class Call(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Run:
+    """The result of a launch: its time, its output and its findings."""
+
     kernel: str
     device: str
     seconds: float
@@ -248,7 +250,7 @@ class Prepared:
         return Trace(name, [TracedLaunch(name, 0, make_job, name_arguments)])
 
     def counts(self, outcome: Outcome) -> Counts:
-        """Raises KernelError if the launch has failed."""
+        """The counts of an outcome. Raises KernelError if the launch has failed."""
         self._judged(outcome)
         assert outcome.counts
         return outcome.counts

@@ -1,7 +1,7 @@
 """The names of kernel templates' instances, and deducing them from a launch's arguments."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from workbench.core.signatures import Signature
 from workbench.devices.arrays import as_array
 from workbench.errors import ArgumentError
+from workbench.kernels.arguments import in_order
 
 _CXX_TYPES = {
     "bool": "bool",
@@ -61,9 +62,13 @@ def is_complete(kernel: Signature, given: Sequence[str]) -> bool:
     return all(p.optional and i not in used for i, p in enumerate(kernel.template) if i >= len(given))
 
 
-def deduce(kernel: Signature, given: Sequence[str], values: Sequence[object]) -> list[str]:
-    """The template arguments: `given`, followed by the types that the values decide."""
-    arguments = list(given)
+def deduce(
+    kernel: Signature, given: Sequence[str], positional: Sequence[object], keywords: Mapping[str, object]
+) -> Sequence[str]:
+    """The template arguments: `given`, followed by the types that a call's arguments decide."""
+    if is_complete(kernel, given):
+        return given
+    arguments, values = list(given), in_order(kernel, positional, keywords)
     for position, parameter in list(enumerate(kernel.template or ()))[len(given) :]:
         if deduced := _deduce_one(kernel, position, parameter.name, values):
             arguments.append(deduced)
@@ -76,7 +81,10 @@ def deduce(kernel: Signature, given: Sequence[str], values: Sequence[object]) ->
 
 
 def _deduce_one(kernel: Signature, position: int, name: str, values: Sequence[object]) -> str | None:
-    """Arrays decide. A number does only if no array has a say, since `2.0` may stand for a float."""
+    """The C++ type of one template parameter, or None if no argument decides it.
+
+    A number counts only if no array does, since `2.0` may stand for a float.
+    """
     from_arrays: dict[str, str] = {}
     from_numbers: list[str] = []
     for parameter, value in zip(kernel.parameters, values, strict=True):

@@ -95,7 +95,7 @@ class Variables(Mapping[str, Any]):
                 self._bytes_of(variable)[:] = np.frombuffer(data, np.uint8)
 
     def left_on_gpu(self, binary: Binary, fetch: Callable[[], None]) -> None:
-        """A queued launch may change them; `fetch` will be called before they are next needed here."""
+        """Notes that a queued launch may change the values. `fetch` is called before they are next needed here."""
         if binary.state:
             self._on_gpu = self._on_gpu or (binary, fetch)
 

@@ -31,16 +31,16 @@ is_grading = contextvars.ContextVar("is_grading", default=False)
 _log = logging.getLogger(__name__)
 
 
-class Prepared(Protocol):
+class Verifiable(Protocol):
     """A launch or a host function's call, with its arguments bound."""
 
     @property
     def call(self) -> Call: ...
     @property
     def buffers(self) -> tuple[Buffer, ...]: ...
-    def frozen(self) -> "Prepared": ...
-    def tracked(self, tracking: Tracking) -> "Prepared": ...
-    def under(self, warnings: tuple[str, ...]) -> "Prepared": ...
+    def frozen(self) -> "Verifiable": ...
+    def tracked(self, tracking: Tracking) -> "Verifiable": ...
+    def under(self, warnings: tuple[str, ...]) -> "Verifiable": ...
     def run(self) -> Run: ...
     def trace(self) -> Trace: ...
 
@@ -67,7 +67,7 @@ def verify(
         )
     if not isinstance(expected, Mapping | None):
         raise ArgumentError('`expected` is a dict by the names of parameters, such as `{"y": wanted}`')
-    prepared: Prepared = launch._prepare(arguments, keywords).frozen().tracked("all" if sanitize else "off")
+    prepared: Verifiable = launch._prepare(arguments, keywords).frozen().tracked("all" if sanitize else "off")
     unit = prepared.call.compiled.unit
     if unit.is_graded or is_grading.get():
         prepared = prepared.under(tuple(flag for flag in unit.options.warnings if flag not in unit.cell_warnings))
@@ -97,7 +97,7 @@ def verify(
 
 
 def _traced(
-    prepared: Prepared, run: Run, results: Mapping[str, tuple[Values, Values]], rtol: float, atol: float
+    prepared: Verifiable, run: Run, results: Mapping[str, tuple[Values, Values]], rtol: float, atol: float
 ) -> tuple[Trace | None, list[str], Callable[[], Any] | None]:
     """The trace, what it says of the first wrong array, and a function that draws that; as far as each can be had."""
     trace, sentences, plot = None, list[str](), None
@@ -117,7 +117,7 @@ def _traced(
     return trace, sentences, plot
 
 
-def _result(prepared: Prepared, name: str) -> Values:
+def _result(prepared: Verifiable, name: str) -> Values:
     """The present values of an argument or variable in the launch's copies."""
     buffers, bindings = prepared.buffers, prepared.call.bound.bindings
     types = {variable.name: variable.type for variable in prepared.call.compiled.parse.variables}

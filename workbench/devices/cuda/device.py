@@ -114,7 +114,5 @@ class CudaDevice:
 
     @functools.cached_property
     def _stage_here(self) -> "Stage[CudaChild]":
-        """A stage that does the child's work in this process, while that holds a GPU which serves one process at a
-        time.
-        """
+        """A stage that does the child's work in this process, for a GPU that serves one process at a time."""
         return Stage(_CHILD, self._gpu, in_process=True)

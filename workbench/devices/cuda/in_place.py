@@ -21,7 +21,7 @@ ADVICE = (
 )
 
 # Two modules of one source must not share their variables, so each loads the cubin for itself.
-_programs: "weakref.WeakKeyDictionary[object, dict[str, gpu.LoadedCubin]]" = weakref.WeakKeyDictionary()
+_cubins: "weakref.WeakKeyDictionary[object, dict[str, gpu.LoadedCubin]]" = weakref.WeakKeyDictionary()
 
 
 class _OnGpu:
@@ -42,20 +42,20 @@ class _OnGpu:
                 view.note_change()
 
     def commit(self) -> None:
-        """The array has its new values already."""
+        """Does nothing, since the array has its new values already."""
 
 
 class _FromHost:
     """A module's variable, or an array from elsewhere, which is copied to the GPU and back."""
 
-    def __init__(self, buffer: Buffer, program: gpu.LoadedCubin) -> None:
+    def __init__(self, buffer: Buffer, cubin: gpu.LoadedCubin) -> None:
         self.buffer = buffer
         limits.require_memory(f"a copy of `{buffer.name}` needs", buffer.size * (2 if buffer.const else 1))
         self._before = np.zeros(buffer.size, np.uint8)
         self._after = np.empty_like(self._before) if buffer.const else self._before
         buffer.read_into(self._before)
         self._memory = cupy.cuda.alloc(0 if buffer.symbol else max(buffer.size, 1))
-        self.address: int = program.address_of(buffer.symbol) if buffer.symbol else self._memory.ptr
+        self.address: int = cubin.address_of(buffer.symbol) if buffer.symbol else self._memory.ptr
         gpu.copy(self.address, self._before.ctypes.data, buffer.size)
 
     def download(self) -> None:
@@ -70,7 +70,7 @@ class _FromHost:
 
 
 def launch(index: int, job: Job) -> Outcome:
-    """Waits once. Nothing is copied but host arrays, strided arrays and the user's variables."""
+    """Runs the job, and waits once. Nothing is copied but host arrays, strided arrays and the user's variables."""
     is_started = False
     with capture.c_output() as stdout:
         try:
@@ -147,10 +147,10 @@ def _stream(index: int, job: Job) -> int:
 
 def _set_up(index: int, job: Job) -> tuple[list[_OnGpu | _FromHost], Callable[[], None]]:
     """Puts the buffers on the GPU. Returns them, and the function that queues the launch."""
-    programs = _programs.setdefault(job.owner, {})
-    if job.binary.key not in programs:
-        programs[job.binary.key] = gpu.LoadedCubin(job.binary.image)
-    program = programs[job.binary.key]
-    placed = [_OnGpu(b) if b.views[0][1].gpu == index else _FromHost(b, program) for b in job.buffers]
+    cubins = _cubins.setdefault(job.owner, {})
+    if job.binary.key not in cubins:
+        cubins[job.binary.key] = gpu.LoadedCubin(job.binary.image)
+    cubin = cubins[job.binary.key]
+    placed = [_OnGpu(b) if b.views[0][1].gpu == index else _FromHost(b, cubin) for b in job.buffers]
     parameters = wire.with_addresses(job.parameters, job.pointers, [each.address for each in placed])
-    return placed, program.launcher(job.symbol, job.geometry, parameters)
+    return placed, cubin.launcher(job.symbol, job.geometry, parameters)

@@ -14,9 +14,9 @@ from workbench.devices.wire import Extent, LaunchRequest, Outcome
 _CHUNK = 16 << 20
 
 
-def launch(program: gpu.LoadedCubin, request: LaunchRequest) -> Outcome:
+def launch(cubin: gpu.LoadedCubin, request: LaunchRequest) -> Outcome:
     with ExitStack() as memory:
-        starts, enqueue = _upload(program, request, memory)
+        starts, enqueue = _upload(cubin, request, memory)
         with gpu.Interval() as interval:
             enqueue()
         gpu.wait()
@@ -25,10 +25,10 @@ def launch(program: gpu.LoadedCubin, request: LaunchRequest) -> Outcome:
         return Outcome((interval.seconds,), written=written)
 
 
-def time(program: gpu.LoadedCubin, request: LaunchRequest, rule: StoppingRule, hertz: float) -> Outcome:
+def time(cubin: gpu.LoadedCubin, request: LaunchRequest, rule: StoppingRule, hertz: float) -> Outcome:
     """Times a launch on copies of its arguments. `hertz` is the clock rate that the GPU has when nothing slows it."""
     with ExitStack() as memory:
-        starts, enqueue = _upload(program, request, memory)
+        starts, enqueue = _upload(cubin, request, memory)
         stopwatch = memory.enter_context(closing(Stopwatch(rule.warm)))
         changing = [(e, start) for e, start in zip(request.extents, starts, strict=True) if e.writable and not e.const]
         # Every sample starts from the same values. They come from the host if the GPU has no room for a second copy.
@@ -56,9 +56,7 @@ def time(program: gpu.LoadedCubin, request: LaunchRequest, rule: StoppingRule, h
         return replace(outcome, includes_queueing=not stopwatch.is_gated)
 
 
-def _upload(
-    program: gpu.LoadedCubin, request: LaunchRequest, memory: ExitStack
-) -> tuple[list[int], Callable[[], None]]:
+def _upload(cubin: gpu.LoadedCubin, request: LaunchRequest, memory: ExitStack) -> tuple[list[int], Callable[[], None]]:
     """Copies the buffers to the GPU. Returns their addresses there, and the function that queues the launch."""
     needed = sum(extent.size for extent in request.extents if not extent.symbol)
     if needed > _CHUNK:
@@ -66,10 +64,10 @@ def _upload(
     starts = []
     for extent in request.extents:
         symbol = extent.symbol
-        starts.append(program.address_of(symbol) if symbol else memory.enter_context(gpu.allocated(extent.size)))
+        starts.append(cubin.address_of(symbol) if symbol else memory.enter_context(gpu.allocated(extent.size)))
         gpu.copy(starts[-1], request.address_of(extent), extent.size)
     parameters = wire.with_addresses(request.parameters, request.pointers, starts)
-    return starts, program.launcher(request.symbol, request.geometry, parameters)
+    return starts, cubin.launcher(request.symbol, request.geometry, parameters)
 
 
 def _download(request: LaunchRequest, extent: Extent, start: int) -> bool:

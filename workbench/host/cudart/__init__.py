@@ -1,1 +1,1 @@
-"""The CUDA runtime of the CPU device. Every call has finished when it returns, so streams only keep up appearances."""
+"""The CUDA runtime of the CPU device. Each call runs at once, and ordering.py tracks the order of streams."""

@@ -148,7 +148,7 @@ class BlasCall:
         return self._read(name, self._vector(name, length))[self._direction(f"inc{name}")]
 
     def _direction(self, increment: str) -> slice:
-        """A negative increment goes through the same elements from the last."""
+        """The slice that puts a vector in order. A negative increment starts from the last element."""
         return slice(None, None, -1 if self.given.get(increment, 1) < 0 else 1)
 
     def _scalar(self, name: str) -> Any:
@@ -164,7 +164,7 @@ class BlasCall:
         numbers.store(self._operands.write(name, place)[self._direction(increment)], place.type, np.asarray(values))
 
     def _update(self, name: str, place: Strides, product: Any, increment: str = "") -> None:
-        """With a `beta` of 0 the old values are not read, and may be anything."""
+        """Stores `alpha * product + beta * old`. With a `beta` of 0 the old values are not read."""
         values = self._scalar("alpha") * product
         if beta := self._scalar("beta"):
             values = values + beta * self._read(name, place)[self._direction(increment)]

@@ -15,7 +15,7 @@ Callback = tuple[int, int]
 Work = Callable[[int], Iterable[Callback] | None]
 """Does something on a stream. Only a graph's node may yield callbacks, which the program then calls."""
 
-_RELAXED = 2  # cudaStreamCaptureModeRelaxed
+RELAXED = 2  # cudaStreamCaptureModeRelaxed
 _NEVER_WHILE_CAPTURING = {"cudaDeviceSynchronize", "cudaThreadSynchronize"}
 _ONLY_IF_RELAXED = {"cudaMalloc", "cudaMallocManaged", "cudaMallocPitch", "cudaMallocHost", "cudaHostAlloc"}
 _ONLY_IF_RELAXED |= {"cudaFree", "cudaFreeHost"}
@@ -128,7 +128,7 @@ class Captures:
     def require_allowed(self, call: str) -> None:
         if call in _NEVER_WHILE_CAPTURING or call in _ONLY_IF_RELAXED:
             captures = (capture for capture, _ in self._streams.values())
-            if spoilt := [each for each in captures if call in _NEVER_WHILE_CAPTURING or each.mode != _RELAXED]:
+            if spoilt := [each for each in captures if call in _NEVER_WHILE_CAPTURING or each.mode != RELAXED]:
                 reason = "it is not allowed while a stream is being captured"
                 self._spoil(spoilt, "StreamCaptureUnsupported", reason, "make the call before the capture, or after it")
 

@@ -121,9 +121,9 @@ class Kernels:
             call = KernelCall(kernel.module, kernel.symbol, geometry, values, names=_names(kernel, values))
             number = next(number for number, module in self.modules.items() if module is kernel.module)
             if self._snapshots:
-                self._snapshots.announce(call, name, number)
+                self._snapshots.send(call, name, number)
             if self._profiler and self._plan.profiling:
-                self._profiler.announce(call, name, self._plan.profiling.subjects[number])
+                self._profiler.send(call, name, self._plan.profiling.subjects[number])
             outcome = self.context.launch(call)
         except LaunchError as error:
             raise Failure("CooperativeLaunchTooLarge", str(error)) from None
@@ -168,7 +168,10 @@ class Kernels:
                     block.was_passed = True
 
     def _choose_footprints(self, geometry: Geometry) -> None:
-        """A large launch in a program without streams can conflict only with the host, and so lists less."""
+        """Chooses the allocations whose accesses a launch records.
+
+        A large launch in a program without streams can conflict only with the host, and so records fewer.
+        """
         lists_all = self.has_streams or budget.is_small(geometry)
         mirrored = {mirror.block for mirror in self.mirrors}
         for block in self.memory.blocks.values():
@@ -205,7 +208,7 @@ class Kernels:
 
 
 def _names(kernel: RegisteredKernel, values: list[bytearray]) -> dict[int, tuple[str, int]]:
-    """An allocation goes by the name of the parameter that points to its start."""
+    """The name and element size of each pointer parameter, by the address that it holds."""
     return {
         int.from_bytes(value, "little"): (parameter.name, parameter.type.element.size)
         for parameter, value in zip(kernel.parameters, values, strict=False)

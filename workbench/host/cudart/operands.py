@@ -77,10 +77,8 @@ class Operands:
         elif block.freed is not None:
             what = f"is given {_quoted(name)} after it was freed"
         else:
-            what, advice = (
-                f"reaches outside {_quoted(name)}",
-                "matrices are column-major; check the sizes and leading dimensions",
-            )
+            what = f"reaches outside {_quoted(name)}"
+            advice = "matrices are column-major; check the sizes and leading dimensions"
             label = f"it covers {place.size:,} bytes, and has {max(block.start + block.size - address, 0):,}"
         notes = block.notes() if block else ()
         state.server.report(

@@ -32,7 +32,10 @@ class Operation:
 
 
 class Ordering:
-    """The program's threads share one clock and one per-thread stream, which can only hide a conflict."""
+    """The clocks of the host, the streams and the events.
+
+    The program's threads share one clock and one per-thread stream, which can only hide a conflict.
+    """
 
     def __init__(self, has_per_thread_streams: bool) -> None:
         self.default_stream = PER_THREAD if has_per_thread_streams else LEGACY

@@ -29,7 +29,7 @@ class Profiler:
         self._known: dict[Hashable, dict[bytes, int]] = {}
         self._numbers = itertools.count()
 
-    def announce(self, call: KernelCall, name: str, subject: Subject) -> None:
+    def send(self, call: KernelCall, name: str, subject: Subject) -> None:
         """Tells the notebook's process the profile of the launch that comes next, unless that launch will fail."""
         known = self._known.setdefault((call.module, call.symbol, call.geometry), {})
         arguments = b"".join(call.values)

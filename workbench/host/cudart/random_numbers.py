@@ -11,7 +11,7 @@ import numpy as np
 
 
 @dataclass
-class Sequence:
+class RandomSequence:
     is_quasi: bool
     seed: int = 0
     offset: int = 0
@@ -40,7 +40,7 @@ class Sequence:
         return (np.exp(values) if distribution == "lognormal" else values).astype(type)
 
     def _bits(self, count: int) -> Any:
-        """Quasirandom numbers come dimension by dimension."""
+        """The next 64-bit words. Quasirandom ones come dimension by dimension."""
         first, count = self.offset + self.drawn, count // self.dimensions
         self.drawn += count
         if not self.is_quasi:

@@ -4,7 +4,7 @@ import ctypes
 
 from workbench.devices.cpu.context import Context, KernelCall
 from workbench.host.cudart.memory import Block
-from workbench.host.events import Contents, Snapshot
+from workbench.host.events import SavedAllocation, Snapshot
 from workbench.system import serving
 
 MOST_LAUNCHES, MOST_BYTES = 1000, 1 << 30
@@ -14,8 +14,8 @@ class Snapshots:
     def __init__(self, context: Context) -> None:
         self._context, self._sent, self._count, self._bytes = context, dict[int, bytes](), 0, 0
 
-    def announce(self, call: KernelCall, name: str, source: int) -> None:
-        """Only the allocations that have changed since the launch before are sent again."""
+    def send(self, call: KernelCall, name: str, source: int) -> None:
+        """Sends the next launch's snapshot, with the data of only those allocations that have changed."""
         refusal, contents = self._refusal(), []
         for block in () if refusal else self._context.regions.values():
             if isinstance(block, Block) and not block.is_freed:
@@ -24,7 +24,7 @@ class Snapshots:
                 if is_new:
                     self._sent[block.start], self._bytes = data, self._bytes + block.size
                 details = block.name, block.symbol, block.element_size, block.writable, block.is_argument
-                contents.append(Contents(block.start, *details, data if is_new else None))
+                contents.append(SavedAllocation(block.start, *details, data if is_new else None))
         self._count += 1
         arguments = tuple(map(bytes, call.values))
         launch = name, source, call.module.first_slot, call.symbol, call.geometry, arguments
@@ -36,8 +36,6 @@ class Snapshots:
             return "blocks of the device's heap were in use when it began"
         if self._count >= MOST_LAUNCHES:
             return f"only the first {MOST_LAUNCHES:,} launches are kept"
-        return (
-            f"the launches up to it need over {MOST_BYTES >> 30} GiB of copies"
-            if self._bytes + live > MOST_BYTES
-            else ""
-        )
+        if self._bytes + live > MOST_BYTES:
+            return f"the launches up to it need over {MOST_BYTES >> 30} GiB of copies"
+        return ""

@@ -9,7 +9,7 @@ from workbench.host.cudart.footprints import WRITING, Conflict, Footprint, Inter
 from workbench.host.cudart.kernels import Kernels
 from workbench.host.cudart.memory import Kind
 from workbench.host.cudart.ordering import LEGACY, Operation, Ordering
-from workbench.host.cudart.watch import Watch
+from workbench.host.cudart.watch import PageGuard, pages_around
 from workbench.host.server import Server
 
 GROUP = "missing-synchronization"
@@ -20,7 +20,7 @@ class SynchronizationChecker:
         self._server, self._kernels, self._prefix = server, kernels, server.plan.spelling
         self._is_on = server.plan.work > 0
         self.ordering = Ordering(server.plan.has_per_thread_streams)
-        self.watch = Watch(server.channel, self._protectable)
+        self.watch = PageGuard(server.channel, self._protectable)
 
     def issue(self, what: str, stream: int, footprint: Footprint) -> None:
         """Queues the call that is being answered on a stream, and reports a conflict with another."""
@@ -109,11 +109,10 @@ class SynchronizationChecker:
     def _protectable(self, address: int) -> Interval | None:
         block, size = self._kernels.memory.find(address), mmap.PAGESIZE
         if block and block.kind in (Kind.MANAGED, Kind.PINNED) and block.freed is None:
-            start, end = block.start, block.start + block.size
-            return start - start % size, ptx.align(end, size)
+            return pages_around(block.start, block.start + block.size)
         if not (mirror := self._kernels.mirror_at(address)):
             return None
         start, end = mirror.host.start, mirror.host.stop
         if mirror.block.variable:  # managed variables have pages of their own
-            return start - start % size, ptx.align(end, size)
+            return pages_around(start, end)
         return ptx.align(start, size), end - end % size

@@ -20,13 +20,13 @@ Protection = tuple[int, int, int]
 """An interval of whole pages, and its `mprotect` flags."""
 
 
-def _pages(start: int, end: int) -> Interval:
+def pages_around(start: int, end: int) -> Interval:
     return start - start % mmap.PAGESIZE, ptx.align(end, mmap.PAGESIZE)
 
 
-class Watch:
+class PageGuard:
     def __init__(self, channel: Channel, protectable: Callable[[int], Interval | None]) -> None:
-        """`protectable` gives the pages around an address that hold nothing but memory which the device shares."""
+        """Makes a guard. `protectable` gives the pages around an address that hold only what the device shares."""
         self._channel, self._protectable = channel, protectable
         self._wanted: WeakKeyDictionary[Operation, list[Protection]] = WeakKeyDictionary()
         self._table: list[Protection] = []
@@ -52,7 +52,7 @@ class Watch:
 
     def open(self, start: int, end: int) -> None:
         """Lifts the protection from some bytes until the next `follow`, since a system call would fail on them."""
-        start, end = _pages(start, end)
+        start, end = pages_around(start, end)
         if any(first < end and start < last for first, last, _ in self._table):
             parts = (
                 (*part, flags)
@@ -75,7 +75,9 @@ class Watch:
             self._wanted[operation] = [
                 (max(start, allowed[0]), min(end, allowed[1]), _NO_ACCESS if way in WRITING else mmap.PROT_READ)
                 for way, intervals in operation.footprint.parts
-                for (start, end), allowed in {_pages(*each): self._protectable(each[0]) for each in intervals}.items()
+                for (start, end), allowed in {
+                    pages_around(*each): self._protectable(each[0]) for each in intervals
+                }.items()
                 if allowed and start < allowed[1] and allowed[0] < end
             ]
         return self._wanted[operation]

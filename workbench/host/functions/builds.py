@@ -22,7 +22,7 @@ class FunctionBuild:
     """Host code that offers some functions. Building begins at once, and `runnable` waits for it."""
 
     def __init__(self, sources: Sequence[Compiled], functions: Sequence[HostSignature]) -> None:
-        """The first source has the functions and the module's variables. The others are only linked."""
+        """Starts the build. The first source has the functions and the variables, and the others are only linked."""
         self._sources, device = sources, sources[0].device
         self._units = [replace(sources[0].unit, epilogue=_epilogue(sources[0], functions))]
         self._units += (each.unit for each in sources[1:])
@@ -52,7 +52,7 @@ def _epilogue(source: Compiled, functions: Sequence[HostSignature]) -> str:
 
 
 def _address(function: HostSignature, unit: Unit) -> str:
-    """The type chooses among overloads, unless C++ cannot spell it."""
+    """The C++ for a function's address. A cast chooses among overloads, unless C++ cannot spell the type."""
     if unit.instance or "(anonymous" in function.type or "(unnamed" in function.type:
         return f"&::{function.name}"
     return f"static_cast<gpukernel::PointerTo<{function.type}>>(&::{function.name})"

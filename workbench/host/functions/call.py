@@ -51,6 +51,8 @@ class FunctionRun(ProgramRun):
 
 @dataclass(frozen=True)
 class PreparedCall:
+    """A host function, its bound arguments, and the device that is to run it."""
+
     call: Call
     arguments: codec.Arguments
     buffers: tuple[Buffer, ...]
@@ -124,17 +126,16 @@ class PreparedCall:
         traced, through = self.instrumented("off"), helper.shared
         runnable = traced._runnable
         with through.lock, Progress(self.name) as progress:
-            heard, plan = (
-                Listener(progress),
-                runnable.plan(through.arena, runnable.binaries, "off", takes_snapshots=True),
-            )
+            heard = Listener(progress)
+            plan = runnable.plan(through.arena, runnable.binaries, "off", takes_snapshots=True)
             try:
                 outcome, *_ = traced._make(plan, runnable.binaries, traced._variables(runnable), heard, through, False)
             finally:
                 through.arena.trim()
         if not heard.snapshots:
             cause = outcome.exception or next((each.message for each in heard.findings), "")
-            raise TraceError(f"`{self.name}` launched no kernel, so there is nothing to trace{cause and ': '}{cause}")
+            message = f"`{self.name}` launched no kernel, so there is nothing to trace"
+            raise TraceError(f"{message}: {cause}" if cause else message)
         views = [each.view for each in outcome.tensors if each.view]
         results = (
             TracedArray.of_tensor(f"return{f'[{i}]' if views[1:] else ''}", *view[:4]) for i, view in enumerate(views)
@@ -217,7 +218,7 @@ class PreparedCall:
         extents, memory = through.arena.fill(self._arrays)
         request = self._request(variables, extents, len(memory))
         try:
-            made = heard.attend(
+            made = heard.run_and_serve(
                 through, lambda child: child.call(plan, request), binaries.values(), f"`{self.name}`", timeout
             )
         except KeyboardInterrupt:
@@ -250,14 +251,14 @@ class PreparedCall:
         return frozenset(range(len(self._arrays))) - others
 
     def _has_changed(self, index: int, memory: Any, offset: int) -> bool:
-        """A tensor is compared, since autograd takes any assignment for a change."""
+        """Whether to write an array back. A tensor is compared, since autograd takes any assignment for a change."""
         buffer = self._arrays[index]
         if buffer.const or not any(array.is_tensor for _, array in buffer.views):
             return buffer.writable and not buffer.const
         return not np.array_equal(buffer.copy().views[0][1].data, np.frombuffer(memory, np.uint8, buffer.size, offset))
 
     def _failure(self, outcome: CallOutcome, run: FunctionRun) -> Exception:
-        """What a GPU's own libraries would have printed goes with the error, and so do the findings."""
+        """The error for a call that threw or exited, with the call's output and findings."""
         details = "".join(f"\n{text.rstrip()}" for text in (run.stdout + run.stderr, run.report.text()) if text)
         if outcome.exception is not None:
             return HostError(outcome.exception + details)

@@ -33,7 +33,7 @@ class HostModule(Module):
     """A compiled source. Its kernels and its host functions are its items and attributes."""
 
     def __init__(self, source: Compiled, linked: Sequence[Compiled] = ()) -> None:
-        """`linked` are further sources that its functions need."""
+        """Makes the module of a source. `linked` are further sources that its functions need."""
         super().__init__(source)
         self._linked = tuple(linked)
         self._builds: dict[tuple[str | None, HostSignature | None, Device], FunctionBuild] = {}
@@ -163,6 +163,7 @@ class HostFunction:
         """Counts what each line does in all its launches, on copies on the CPU device."""
         return self._prepare(arguments, keywords).profile(self._profiled_blocks)
 
+    @interrupts.briefly
     def trace(self, /, *arguments: object, **keywords: object) -> Trace:
         """Says which thread of which launch read or wrote each element, and steps through them. It works on copies."""
         return self._prepare(arguments, keywords).trace()
@@ -210,9 +211,7 @@ class HostFunction:
         def bound(signature: HostSignature) -> PreparedCall:
             source = self.module._compiled
             if signature.template is not None:
-                given = self._given
-                if not templates.is_complete(signature, given):
-                    given = templates.deduce(signature, given, arguments.in_order(signature, positional, keywords))
+                given = templates.deduce(signature, self._given, positional, keywords)
                 source = self.module._instance(templates.spelled(signature.name, given))
                 signature = source.parse.functions[0]
             if signature.why_uncallable:

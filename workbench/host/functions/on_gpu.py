@@ -113,7 +113,7 @@ class _OwnMemory:
 
 
 class _Library:
-    """A library stays loaded, so its statics and its tensors last from call to call."""
+    """A shared library of host functions. It stays loaded, so its statics and tensors last from call to call."""
 
     def __init__(self, path: Path) -> None:
         self._enter = ctypes.CDLL(str(path)).gpukernel_call
@@ -161,7 +161,7 @@ class _CallServer(GpuServer):
         ctypes.memmove(address, self._request.stream([span.start for span in self._spans]), self._request.size)
 
     def throwing(self) -> None:
-        """A library has no table of its lines here."""
+        """Does nothing: without a call stack, the line of a `throw` cannot be found."""
 
     def exited(self, code: int) -> None:
         self.outcome = CallOutcome(exit_code=code % 256)

@@ -169,7 +169,7 @@ class _CallRuntime(Runtime):
         return block.start
 
     def free_tensor(self, address: int) -> None:
-        """PyTorch gives the memory only to later work on the same stream, so nothing need wait."""
+        """Frees a tensor without waiting, since PyTorch gives its memory only to later work on the same stream."""
         if (block := self._memory.find(address)) and block.freed is None:
             self.state.checker.issue(
                 "the end of a tensor", 0, Footprint.of([(address, address + block.size, Touch.WRITE)])

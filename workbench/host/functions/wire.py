@@ -29,7 +29,7 @@ class TensorView(NamedTuple):
 
     @classmethod
     def unpack(cls, data: bytes) -> "TensorView | None":
-        """None stands for a tensor that is undefined."""
+        """The view in some bytes, or None for a tensor that is undefined."""
         address, type, is_cuda, count, *numbers = TENSOR_VIEW.unpack(data)
         shape, strides = numbers[:count], numbers[MOST_DIMENSIONS:][:count]
         return None if count < 0 else cls(address, TENSOR_TYPES[type], tuple(shape), tuple(strides), bool(is_cuda))

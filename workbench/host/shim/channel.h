@@ -1,4 +1,4 @@
-// A program's line to the process that started it. channel.py is the other end.
+// A program's socket to the process that started it. channel.py is the other end.
 #pragma once
 
 #include "processor.h"

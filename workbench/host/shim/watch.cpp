@@ -66,7 +66,7 @@ bool lets_through(int number, const siginfo_t& information, Stopped thread) {
     if (address == Word(instruction)) return false;
     Word page_size = getpagesize(), start = address & -page_size;
     Protection page = {start, start + page_size, OPEN};
-    if (getpid() == watched_process) { // a forked child has no line of its own
+    if (getpid() == watched_process) { // a forked child has no socket of its own
         // The C library may go on to a system call, so a page that it has touched stays open.
         bool may_step = instruction >= __executable_start && instruction < etext && stepped_count < MOST_STEPPED;
         page.flags = call("host_access", address, thread.touch(), instruction, may_step && thread.can_step());

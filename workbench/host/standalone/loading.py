@@ -35,10 +35,8 @@ def runnable(contents: Contents, name: str, flags: list[str], folder: Path) -> R
     path = executable.link(
         [folder / "host.o", *executable.runtime_objects()], units, folder / "program", lambda share: None
     )
-    device, sources = (
-        devices.instrumented(),
-        {path: source for unit in units for path, source in unit.virtual_files.items()},
-    )
+    device = devices.instrumented()
+    sources = {path: source for unit in units for path, source in unit.virtual_files.items()}
     report = Report.of((), (), sources.values())
     whole = {
         each.number: unit
@@ -98,6 +96,6 @@ def _cached(key: object, make: Callable[[], Binary]) -> Binary:
 
 @functools.cache
 def _own_code() -> object:
-    """Differs between two versions of the workbench, whose binaries may not be alike."""
+    """A cache key that differs between two versions of the workbench, whose binaries may not be alike."""
     files = sorted(Path(__file__).parents[2].rglob("*.py"))
     return [(str(path), path.stat().st_mtime_ns) for path in files]

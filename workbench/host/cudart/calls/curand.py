@@ -11,7 +11,7 @@ from workbench.host.server import Int
 from workbench.system import serving
 
 if TYPE_CHECKING:
-    from workbench.host.cudart.random_numbers import Sequence
+    from workbench.host.cudart.random_numbers import RandomSequence
 
 _STATUSES = {"NOT_INITIALIZED": 101, "TYPE_ERROR": 103, "OUT_OF_RANGE": 104, "LENGTH_NOT_MULTIPLE": 105}
 _FIRST_QUASI, _FIRST_WIDE, _MOST_DIMENSIONS = 200, 203, 20_000
@@ -36,7 +36,7 @@ def _failure(status: str, reason: str) -> Failure:
 class _Generator:
     type: int
     is_on_host: bool
-    sequence: "Sequence"
+    sequence: "RandomSequence"
     stream: int = 0
 
 
@@ -48,9 +48,9 @@ class Curand(Calls):
 
     @serves("CreateGenerator", "CreateGeneratorHost", prefix="curand")
     def create(self, out: int, type: Int) -> None:
-        from workbench.host.cudart.random_numbers import Sequence  # NumPy is slow to load
+        from workbench.host.cudart.random_numbers import RandomSequence  # NumPy is slow to load
 
-        generator = _Generator(type, self.state.call.endswith("Host"), Sequence(is_quasi=type >= _FIRST_QUASI))
+        generator = _Generator(type, self.state.call.endswith("Host"), RandomSequence(is_quasi=type >= _FIRST_QUASI))
         self._generators[handle := self.context.new_handle()] = generator
         self.channel.put(out, "Q", handle)
 

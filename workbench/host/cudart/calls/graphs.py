@@ -10,11 +10,9 @@ from typing import TypeVar
 
 from workbench.host import codes
 from workbench.host.cudart.failure import Failure
-from workbench.host.cudart.graphs import Callback, Graph, Node
+from workbench.host.cudart.graphs import RELAXED, Callback, Graph, Node
 from workbench.host.cudart.state import Calls, State, serves, serves_shim
 from workbench.host.server import Int
-
-_RELAXED = 2  # cudaStreamCaptureModeRelaxed
 
 Handled = TypeVar("Handled")
 
@@ -86,7 +84,7 @@ class Graphs(Calls):
     @serves_shim()
     def open_hidden_stream(self) -> int:
         self.ordering.non_blocking.add(stream := self.context.create_stream())
-        self.state.captures.begin(stream, _RELAXED)
+        self.state.captures.begin(stream, RELAXED)
         return stream
 
     def _hidden_node(self, stream: int) -> Node:

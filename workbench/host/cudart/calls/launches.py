@@ -23,7 +23,7 @@ class Launches(Calls):
 
     @serves_shim()
     def register(self, source: int, text: int, length: int) -> None:
-        """Each line of the text has `kernel` or `variable`, its address in the host, and its symbol."""
+        """Registers a source's names. Each line of the text has `kernel` or `variable`, a host address and a symbol."""
         if not (module := self.kernels.modules.get(source)):
             return
         for kind, address, symbol in map(str.split, self.channel.read(text, length).decode().splitlines()):

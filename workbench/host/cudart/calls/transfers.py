@@ -37,7 +37,7 @@ class Transfers(Calls):
         self._submit("Memset", lambda: self.state.copier.fill(to, pitch, pattern, count * size, rows), stream)
 
     def _submit(self, kind: str, transfer: Callable[[], Transfer], stream: int) -> None:
-        """A call without `Async` has no stream among its arguments, and the word is rubbish."""
+        """Queues a transfer. A call without `Async` has no stream among its arguments, so `stream` is ignored."""
         stream = stream if self.state.call.endswith("Async") else 0
         self.state.submit(stream, kind, lambda on: self._issue(transfer(), on))
 
@@ -61,7 +61,7 @@ class Transfers(Calls):
         return self.kernels.by_shadow[shadow]
 
     def _variable_address(self, shadow: int) -> int:
-        """A managed variable's value is the host's between launches."""
+        """The address of a variable's value. That of a managed variable is in the host between launches."""
         block = self._variable(shadow)
         return shadow if self.kernels.mirror_at(shadow) else block.start
 
