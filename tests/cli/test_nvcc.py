@@ -131,6 +131,13 @@ def test_the_compilers_end_with_the_command_and_nothing_is_written(tmp_path, blo
     assert (command.wait(), sorted(os.listdir(tmp_path))) == (code, ["alive", "bin", "idle.c"])
 
 
+def test_the_rule_for_make_names_the_headers_of_a_c_file(tmp_path):
+    write(tmp_path, {"my headers/size.h": "#include <stddef.h>", "size.c": '#include "size.h"\nsize_t size;'})
+    nvcc(tmp_path, "-c -MMD -I 'my headers' size.c")
+    header = rf"{tmp_path}/my\ headers/size.h"
+    assert (tmp_path / "size.d").read_text() == f"size.o: size.c {header}\n{header}:\n"
+
+
 def test_a_flag_that_it_does_not_know_is_named(tmp_path):
     write(tmp_path, {"empty.cu": "int main() {}"})
     done = nvcc(tmp_path, "--fastest empty.cu", may_fail=True)

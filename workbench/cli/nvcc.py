@@ -71,7 +71,7 @@ def _exec(program: Path, *arguments: str) -> NoReturn:
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:
-        os.execv(program, [program, *arguments])
+        os.execv(program, [str(program), *arguments])
     except OSError as error:
         raise OptionError(f"cannot run `{program}`: {error.strerror}") from None
 

@@ -116,9 +116,9 @@ def _common(unit: Unit) -> list[str]:
     ]
 
 
-def compile(unit: Unit, number: int | None, output: Path) -> Path:
+def compile(unit: Unit, number: int | None, output: Path, extra: Sequence[str] = ()) -> Path:
     """Compiles a source's host half, which knows its device half by `number` if it has one. Raises CompileError."""
-    arguments: list[str | Path] = ["-gline-tables-only", "-gdwarf-4", "-o", output]
+    arguments: list[str | Path] = ["-gline-tables-only", "-gdwarf-4", *extra, "-o", output]
     arguments += ["-Rpass-analysis=stack-frame-layout", "-foptimization-record-passes=stack-frame-layout"]
     arguments.append(f"-foptimization-record-file={output.with_suffix(host_buffers.FRAME_LAYOUTS)}")
     try:

@@ -34,6 +34,8 @@ class Built(NamedTuple):
 
     elf: bytes
     contents: Contents
+    headers: Sequence[str] = ()
+    """The paths of the user's headers that an object's source includes."""
 
     @property
     def data(self) -> bytes:
@@ -59,16 +61,18 @@ class Builder:
         mode = ["-dc" if unit.options.relocatable else "-c", *(["-x", language] if language else [])]
         for_gpu = self._start_nvcc([*mode, path]) if unit.lang == "cuda" else _done("nvcc does not build HIP")
         try:
-            contents = self._for_cpu(unit)
+            contents, headers = self._for_cpu(unit)
         except CompileError as error:
             return self._only_for_gpu(error, for_gpu)
-        return self._with_gpu(contents, contents.host_object, for_gpu)
+        return self._with_gpu(contents, contents.host_object, for_gpu)._replace(headers=headers)
 
-    def _for_cpu(self, unit: Unit) -> Contents:
+    def _for_cpu(self, unit: Unit) -> tuple[Contents, list[str]]:
+        """A source's code for the CPU device, and the paths of the user's headers that it includes."""
         identity = json.dumps([unit.path, unit.source.text, self._flags]).encode()
         number = None if unit.is_host_only else int.from_bytes(hashlib.sha256(identity).digest()[:7]) + 1
-        output = self._new_file(".o")
-        host_half = self._threads.submit(executable.compile, unit, number, output)
+        output, rule = self._new_file(".o"), self._new_file(".d")
+        listing = [] if number else ["-MMD", f"-MF{rule}", "-MTobject"]  # no parse tells the headers of plain C or C++
+        host_half = self._threads.submit(executable.compile, unit, number, output, listing)
         included, binary = {}, None
         if number:
             source = compiled.compile(unit, devices.instrumented())
@@ -85,7 +89,8 @@ class Builder:
         if binary:
             loading.remember(stored, binary)
         host_object, frames = host_half.result().read_bytes(), output.with_suffix(host_buffers.FRAME_LAYOUTS)
-        return Contents([stored], host_object, frames.read_bytes() if frames.exists() else b"")
+        headers = list(included) if number else [path for path in _prerequisites(rule) if path != unit.path]
+        return Contents([stored], host_object, frames.read_bytes() if frames.exists() else b""), headers
 
     def link(self, inputs: Sequence[Built | Path]) -> Built:
         """Links objects and libraries to a program. Raises CompileError if that works for neither device."""
@@ -242,6 +247,12 @@ def _done(reason: str, is_new: bool = True) -> "Future[_FromNvcc]":
     future: Future[_FromNvcc] = Future()
     future.set_result(_FromNvcc(None, reason, is_new))
     return future
+
+
+def _prerequisites(rule: Path) -> list[str]:
+    """The absolute paths of the files that a rule for `make` depends on."""
+    words = re.findall(r"(?:\\ |[^\s\\])+", os.fsdecode(rule.read_bytes()))[1:]
+    return [os.path.abspath(word.replace("\\ ", " ")) for word in words]
 
 
 def _default_target(chosen: options.Options) -> str:

@@ -50,7 +50,7 @@ def _is_built(path: Path) -> bool:
 
 def _dependencies(command: Command, built: Built, source: Path, target: Path) -> OutputFile:
     """The rule of `-MD` or `-MMD`, which names the user's own headers."""
-    included = [path for unit in built.contents.units for path in unit.included]
-    names = [name.replace(" ", r"\ ") for name in (command.settings.get("-MT", str(target)), str(source), *included)]
+    words = command.settings.get("-MT", str(target)), str(source), *built.headers
+    names = [word.replace(" ", r"\ ") for word in words]
     rules = f"{names[0]}: {' '.join(names[1:])}\n" + "".join(f"{name}:\n" for name in names[2:])
     return OutputFile(Path(command.settings.get("-MF") or target.with_suffix(".d")), os.fsencode(rules))
