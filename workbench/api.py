@@ -6,7 +6,7 @@ from pathlib import Path
 
 from workbench import checks, devices, frontend, match
 from workbench.checks import fixups, groups
-from workbench.core import options, session
+from workbench.core import interrupts, options, session
 from workbench.core.diagnostics import Report
 from workbench.core.options import Options
 from workbench.core.source import Source
@@ -64,6 +64,7 @@ def run(
     return result
 
 
+@interrupts.briefly
 def load_inline(
     name: str,
     cpp_sources: Texts,

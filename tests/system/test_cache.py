@@ -102,6 +102,13 @@ def test_the_folder_of_a_killed_process_is_removed_and_that_of_a_live_one_stays(
     assert sorted([(newest := cache.Scratch()).path, live.path]) == sorted(own.glob(".scratch-*")) != [newest.path]
 
 
+def test_a_fork_that_ends_leaves_its_parents_folder(own):
+    script = """import os, sys; from workbench.system import cache; kept = cache.Scratch()
+os.fork() or sys.exit(); os.wait(); assert kept.path.exists()"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert list(own.glob(".scratch-*")) == []
+
+
 def test_an_edited_header_changes_the_result(tmp_path):
     (tmp_path / "main.cu").write_text(
         '#include "code.h"\n__global__ void k() { printf(TEXT); } int main() { k<<<1, 1>>>(); }'

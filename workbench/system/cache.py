@@ -139,8 +139,13 @@ class Scratch:
             self.path = Path(tempfile.mkdtemp(prefix=".scratch-", dir=parent))
             descriptor = os.open(self.path / ".held", os.O_CREAT | os.O_WRONLY)
             fcntl.flock(descriptor, fcntl.LOCK_EX)
-        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+        weakref.finalize(self, _remove_own, self.path, os.getpid())
         weakref.finalize(self, os.close, descriptor)
+
+
+def _remove_own(scratch: Path, owner: int) -> None:
+    if os.getpid() == owner:  # a fork has a copy of the object, while its parent still uses the folder
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _seal(path: Path) -> Path:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from workbench.core.unit import Unit
 from workbench.errors import WorkbenchError
-from workbench.system import cache, memory_files
+from workbench.system import cache, exits, memory_files
 from workbench.toolchain import dialects, headers, shared_objects
 from workbench.toolchain.ir import branches, debug_info, demands, instrument, opencl, reader, undefined
 from workbench.toolchain.ir.steps import Steps
@@ -76,6 +76,7 @@ def _tool(arguments: Sequence[str | Path], text: str = "", folder: str | None = 
         )
     except subprocess.TimeoutExpired:
         raise Failed(f"error: the compiler was stopped after {COMPILE_DEADLINE:g} seconds") from None
+    exits.raise_if_killed(f"`{arguments[0]}`", done.returncode)
     if done.returncode:
         raise Failed(done.stderr.decode(errors="replace"))
     return done.stdout.decode(errors="replace")
