@@ -1,6 +1,7 @@
 """A program as a process: its input, output, end and launches."""
 
 import json
+import resource
 import subprocess
 import sys
 import time
@@ -10,6 +11,7 @@ import pytest
 
 import workbench as wb
 from workbench.devices import wire
+from workbench.host import helper
 
 
 @pytest.mark.hardware
@@ -122,3 +124,16 @@ def test_a_grader_gets_json_and_fails_a_race(submission):
     record = json.loads(done.stdout)
     assert (done.returncode, record["stdout"], record["launches"][0]["kernel"]) == (1, "-x\n", "add")
     assert [(d["group"], d["file"], d["line"]) for d in record["diagnostics"]] == [("data-race", "student.cu", 3)]
+
+
+def test_a_programs_stack_is_bounded_although_the_users_is_not():
+    source = """#include <sys/resource.h>
+        int main() { rlimit stack; getrlimit(RLIMIT_STACK, &stack); return stack.rlim_cur > 512 << 20; }"""
+    soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+    resource.setrlimit(resource.RLIMIT_STACK, (hard, hard))
+    helper.shared.worker.stop()
+    try:
+        assert wb.run(source, device="cpu").returncode == 0
+    finally:
+        resource.setrlimit(resource.RLIMIT_STACK, (soft, hard))
+        helper.shared.worker.stop()

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import resource
 import select
 import signal
 import threading
@@ -15,6 +16,7 @@ from workbench.host.events import AwaitsInput, Output, Plan, Started
 from workbench.host.server import Server
 from workbench.system import memory_files, serving
 
+STACK_LIMIT = 512 << 20
 _STDERR_TAIL_LENGTH = 2000
 
 
@@ -70,11 +72,22 @@ class Process:
         return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
 
 
+def _limit_stack() -> None:
+    """Bounds the stack that a program inherits. Clusters lift the limit, and so does NVRTC in a process that calls it.
+
+    Endless recursion would then take all memory, and Linux would map libraries where managed memory belongs.
+    """
+    soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+    if not 0 <= soft <= STACK_LIMIT:
+        resource.setrlimit(resource.RLIMIT_STACK, (STACK_LIMIT, hard))
+
+
 def _spawn(plan: Plan, channel: Channel) -> tuple[int, dict[int, str]]:
     (stdout, writing_out), (stderr, writing_error) = os.pipe(), os.pipe()
     given = {0: _input(plan.stdin), 1: writing_out, 2: writing_error}
     shared = {SOCKET_DESCRIPTOR: channel.programs_socket.fileno(), MEMORY_DESCRIPTOR: channel.descriptor}
     os.chdir(plan.folder)
+    _limit_stack()
     with channel.programs_socket:
         pid = os.posix_spawn(
             plan.wrapper[0] if plan.wrapper else plan.executable,
