@@ -169,6 +169,7 @@ def test_a_script_needs_no_main_guard(tmp_path):
     assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True) == "start\n7\n"
 
 
+@pytest.mark.slow
 def test_edits_of_one_cell_do_not_pile_up(tmp_path):
     """tests/benchmarks/edits.py makes a thousand."""
     edit = """

@@ -362,6 +362,7 @@ def test_cooperative_groups_tiles_and_block_sync(build_each_way, rng):
     assert_array_equal(out, values.sum(axis=1))
 
 
+@pytest.mark.slow
 def test_cub_block_reduce(build_each_way, rng):
     source = r"""
     #include <cub/block/block_reduce.cuh>

@@ -61,6 +61,7 @@ def test_cooperative_reduce_scan_and_coalesced_groups(build_each_way, rng):
     assert (odd == (values % 2).reshape(-1, 32).sum(1).repeat(32) * (values % 2)).all()
 
 
+@pytest.mark.slow
 def test_cubs_block_and_warp_algorithms(build_each_way, rng):
     source = """
     #include <cub/block/block_histogram.cuh>

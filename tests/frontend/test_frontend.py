@@ -26,7 +26,10 @@ def test_columns_count_characters():
         "#include <hip/hip_runtime.h>\n__global__ void k(int* x) { *x = hipThreadIdx_x; }",
         "kernel void k(global int* x) { x[get_global_id(0)] = 1; }",
         "// not a __kernel, nor hipMalloc\n__global__ void k() { auto t = threadIdx; assert(t.x < 9); }",
-        "#include <cub/cub.cuh>\n#include <cuda_bf16.h>\n#include <mma.h>\n#include <iostream>\n__managed__ int x;",
+        pytest.param(
+            "#include <cub/cub.cuh>\n#include <cuda_bf16.h>\n#include <mma.h>\n#include <iostream>\n__managed__ int x;",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_the_language_is_told_from_the_source_and_real_headers_parse(source):

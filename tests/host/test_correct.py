@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import workbench as wb
+from tests.support.slow import slow_among
 from workbench import api
 from workbench.core import options
 from workbench.host import executable, gpu_executable
@@ -20,7 +21,7 @@ def require_headers(path):
         pytest.skip("cuRAND's headers are not installed")
 
 
-@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", slow_among(PROGRAMS, r"thrust_and_cub\.cu$"), ids=lambda path: path.name)
 @pytest.mark.hardware
 def test_output(path, device):
     require_headers(path)

@@ -6,6 +6,7 @@ import pytest
 import workbench as wb
 from tests.support import marks
 from tests.support.marks import line_of, lines_involved
+from tests.support.slow import slow_among
 
 
 def output_of(source, **options):
@@ -316,6 +317,7 @@ def test_curand_fills_device_memory_with_uniform_numbers_that_its_seed_decides()
     assert abs(np.corrcoef(first, other)[0, 1]) < 0.1
 
 
+@pytest.mark.slow
 def test_hipcub_sums_within_a_block():
     source = r"""
     #include <hip/hip_runtime.h>
@@ -374,7 +376,7 @@ __global__ void with_pipeline(const int* x, int* y, bool waits) {
 
 
 @pytest.mark.filterwarnings("ignore::workbench.KernelWarning")
-@pytest.mark.parametrize("target", ["sm_75", "sm_80", "sm_90"])
+@pytest.mark.parametrize("target", slow_among(["sm_75", "sm_80", "sm_90"], "75|90"))
 def test_an_asynchronous_copy_is_read_only_after_its_wait(target):
     module, x = wb.build(PIPELINE, target=target, device="cpu"), np.arange(64, dtype=np.int32)
     for kernel in (module.with_barrier, module.with_pipeline):

@@ -10,6 +10,7 @@ import workbench as wb
 from tests.lessons.answers import ANSWERS, RIGHT
 from tests.lessons.breaks import BREAKS
 from tests.support.jupyter import kernel_in
+from tests.support.slow import slow_among
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
 LESSONS = sorted(FOLDER.glob("*.ipynb"))
@@ -44,7 +45,7 @@ class Lesson:
         return self.execute(self.sources[f"check-{name}"]).text
 
 
-@pytest.fixture(scope="module", params=LESSONS, ids=lambda path: path.stem)
+@pytest.fixture(scope="module", params=slow_among(LESSONS, r"/(0[2-9]|1\d)-[\w-]+\.ipynb$"), ids=lambda path: path.stem)
 def lesson(request, tmp_path_factory):
     if "pytorch" in request.param.name:
         pytest.importorskip("torch")

@@ -35,6 +35,7 @@ def launches(count):
     return [process.communicate()[0] for process in started]
 
 
+@pytest.mark.slow
 def test_ten_processes_share_a_cold_cache_and_one_mends_it_when_all_is_cut_short(own):
     assert launches(10) == [b"7\n"] * 10
     for path in filter(os.path.isfile, own.glob("[!.]*")):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support import routes
+from tests.support.slow import slow_among
 from workbench import CompileError, api, checks, frontend
 from workbench.core import options
 from workbench.core.device_code import DeviceCode
@@ -101,12 +102,12 @@ def major(request):
     return request.param if nvrtc.find(request.param) else pytest.skip(f"NVRTC {request.param} is not installed")
 
 
-@pytest.mark.parametrize("case", KERNELS)
+@pytest.mark.parametrize("case", slow_among(KERNELS, "CUB|thrust"))
 def test_an_ordinary_kernel_gets_through(case, major):
     assert ".entry _Z1k" in compiled(KERNELS[case], major).ptx
 
 
-@pytest.mark.parametrize("case", HOST_CODE)
+@pytest.mark.parametrize("case", slow_among(HOST_CODE, "thrust"))
 def test_host_code_beside_a_kernel_does_not_stop_it(case, major):
     assert ".entry _Z1k" in compiled(HOST_CODE[case] + PLAIN, major).ptx
 

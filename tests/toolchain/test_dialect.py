@@ -139,6 +139,7 @@ def test_a_program_that_nvcc_builds_in_silence_runs_in_silence(case):
 
 
 @pytest.mark.parametrize("case", HIP)
+@pytest.mark.slow
 def test_hips_own_headers_work(case):
     assert result_of(HIP[case], lang="hip") == 42
 
@@ -164,6 +165,7 @@ def test_a_forced_build_says_which_checks_are_lost():
 
 
 @pytest.mark.parametrize(("lang", "folders"), [("hip", ["hip", "hip_on_cuda"]), ("cuda", ["cuda"])])
+@pytest.mark.slow
 def test_every_header_that_we_ship_builds(lang, folders):
     """HIP's public headers are those that exist both for the checker and for the compiler."""
     roots = [headers.OURS / folder for folder in folders]

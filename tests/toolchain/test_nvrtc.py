@@ -64,6 +64,7 @@ def test_a_cell_with_host_code_and_standard_headers_becomes_a_cubin(compile):
     assert result.report.diagnostics == ()
 
 
+@pytest.mark.slow
 def test_nvidias_libraries_and_a_template_instance(compile):
     source = """
     #include <cooperative_groups.h>
