@@ -1,6 +1,7 @@
 """Correct kernels give NumPy's answer on every device, and raise no false alarm."""
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 
