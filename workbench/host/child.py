@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from workbench.core.unit import Unit
+from workbench.devices.cpu import native
 from workbench.devices.wire import Binary, ProgramSupport, Recent
 from workbench.host import executable, gpu_executable, process
 from workbench.host.channel import SharedMemory
@@ -36,6 +37,7 @@ class ProgramChild:
         os.nice(19)
         executable.runtime_objects()
         executable.host_arguments(unit)
+        _ = native.Toolchain("native").extras
         if not standard_library.chosen().compiler:
             libcxx.objects(libcxx.EVERYDAY, cores=1)
 
