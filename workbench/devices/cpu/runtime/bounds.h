@@ -14,6 +14,11 @@ struct Bounds {
         : region(&region), start(region.start), size(region.size), writable_size(region.writable_size),
           data(region.data) {}
 
+    // Of a static shared variable, whose extent is known to the compiler.
+    INLINE Bounds(const Warp& warp, u64 start, u64 size)
+        : region(&region_of<Space::shared>(warp, start)), start(SHARED_WINDOW + start), size(size), writable_size(size),
+          data(region->data) {}
+
     // Whether `length` bytes may be accessed in pieces of `unit`, at `offset + index * unit`. The index has 32 bits.
     // A rotation makes a misaligned offset a huge one.
     template <u32 unit>

@@ -24,8 +24,8 @@ class Locator:
     def prologue(self) -> list[str]:
         """Declares the bounds that the accesses so far have used."""
         return [
-            f"const Bounds {name}(region_of<Space::{space}>(w, {address}));"
-            for (space, address), name in self._bounds.items()
+            f"const Bounds {name}({f'w, {address}, {size}' if size else f'region_of<Space::{space}>(w, {address})'});"
+            for (space, address, size), name in self._bounds.items()
         ]
 
     def each_lane(self, access: Access, flags: AccessFlags) -> str:

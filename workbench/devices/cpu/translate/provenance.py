@@ -15,6 +15,8 @@ class Root(NamedTuple):
     space: str
     address: str
     """The C++ of an address in the allocation, within its space. It holds from the function's start."""
+    size: int = 0
+    """The bytes of a static shared variable, which starts at that address; otherwise 0."""
 
 
 _UNKNOWN = Root("", "")
@@ -23,10 +25,12 @@ _UNKNOWN = Root("", "")
 class Provenance:
     def __init__(self, context: FunctionContext, blocks: list[BasicBlock]) -> None:
         layout = context.layout
-        shared = {variable.name for variable in (*layout.static_shared, *layout.dynamic_shared)}
         self._roots: defaultdict[object, set[Root]] = defaultdict(set)
-        for name in (*shared, *(variable.name for variable in layout.globals.values())):
-            self._roots[name].add(Root("shared" if name in shared else "global", f"{layout.addresses[name]}ul"))
+        spaces = {"shared": (*layout.static_shared, *layout.dynamic_shared), "global": layout.globals.values()}
+        for space, variables in spaces.items():
+            for each in variables:
+                size = each.size if each in layout.static_shared else 0
+                self._roots[each.name].add(Root(space, f"{layout.addresses[each.name]}ul", size))
         lines = [line for block in blocks for line in block.lines if line.writes and not layout.frees]
         count = -1
         while count != (count := sum(map(len, self._roots.values()))):
