@@ -34,7 +34,6 @@ class ProgramChild:
 
     def prepare(self, unit: Unit) -> None:
         """Builds what the first program would wait for, with whatever time the processor has to spare."""
-        os.nice(19)
         executable.runtime_objects()
         executable.host_arguments(unit)
         _ = native.Toolchain("native").extras

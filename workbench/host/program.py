@@ -52,7 +52,7 @@ def has_main(unit: Unit) -> bool:
 
 def prepare(unit: Unit) -> None:
     """Builds, in a child of low priority, what the first program would wait for."""
-    child: Worker[ProgramChild] = Worker(helper.CHILD)
+    child: Worker[ProgramChild] = Worker(helper.CHILD, in_background=True)
     try:
         child.remote().prepare(unit)
     finally:
