@@ -250,7 +250,7 @@ INLINE void store(Warp& warp, const AddressGroup& group, Access access, Parts<La
 
 // Fetches what will be wanted if an access goes on as it moved since this warp's turn in the last block.
 // Too many instructions lie between two warps' loads for the processor to overlap them itself.
-template <int bytes, int PIECES>
+template <s64 low, s64 high, int PIECES>
 INLINE void prefetch_ahead(Warp& warp, u32 number, Parts<char*, PIECES> starts) {
     char*& previous = warp.prefetch_state[number % Warp::PREFETCH_SLOTS];
     s64 stride = starts.part[0] - previous;
@@ -258,6 +258,6 @@ INLINE void prefetch_ahead(Warp& warp, u32 number, Parts<char*, PIECES> starts) 
 #pragma unroll
     for (int i = 0; i < PIECES; ++i)
 #pragma unroll
-        for (int line = 0; line < bytes; line += 64)
-            __builtin_prefetch(starts.part[i] + stride + line);
+        for (s64 offset = low + (high - low - 1) % 64; offset < high; offset += 64)
+            __builtin_prefetch(starts.part[i] + stride + offset);
 }

@@ -101,7 +101,7 @@ public:
             store_indexed<T, Index>(warp, active, base, +index, scaled * SHIFT, access, +values);
     }
 
-    INLINE void prefetch(Warp& warp, u32 number) const { prefetch_ahead<1>(warp, number, windows()); }
+    INLINE void prefetch(Warp& warp, u32 number) const { prefetch_ahead<0, 1>(warp, number, windows()); }
 
 private:
     INLINE char* window(int chunk) const { return data + (u64(u32(cells.part[chunk][0])) << SHIFT); }

@@ -105,8 +105,12 @@ public:
             store_spaced<T, N>(rows, access.offset, active, values);
     }
 
+    // Counted from a row's last byte: a stencil's halo reaches into a line that the next block is the first to need.
     INLINE void prefetch(Warp& warp, u32 number) const {
-        prefetch_ahead<0 < stride && stride <= 16 ? stride * WIDTH : 1>(warp, number, rows);
+        if constexpr (0 < stride && stride <= 16)
+            prefetch_ahead<HIGH - stride * WIDTH, HIGH>(warp, number, rows);
+        else
+            prefetch_ahead<extent.low, extent.low + 1>(warp, number, rows);
     }
 
 private:
