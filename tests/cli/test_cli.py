@@ -130,3 +130,11 @@ def test_every_kind_of_cell_with_a_source_is_read(run, tmp_path, cells, place):
 def test_a_notebook_with_no_source_gets_no_tick(run, tmp_path):
     save_notebook(tmp_path / "a.ipynb", "print(1)", "%%writefile notes.txt\n__global__")
     assert run("check", "a.ipynb")[1] == "no cell was checked\n"
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error::workbench.errors.KernelWarning")
+def test_preparing_warns_of_nothing_in_its_own_sources(run):
+    code, output, errors = run("prepare")
+    assert (code, errors) == (0, "")
+    assert {"CUDA", "HIP", "OpenCL"} <= {line.strip() for line in output.splitlines()}

@@ -6,13 +6,13 @@ from workbench import api
 from workbench.system import cache
 
 _KERNEL = '__global__ void k() { printf("%d", 1); }\n'
-_MAIN = "int main() { k<<<1, 1>>>(); }"
+_MAIN = "int main() { k<<<1, 1>>>(); cudaDeviceSynchronize(); }"
 _SOURCES = {
     "CUDA": _KERNEL + _MAIN,
     "the rarer types and instructions": "__device__ char flags[1];\n__global__ void k() { flags[threadIdx.x] = 1; }",
     "C++ programs": f"#include <iostream>\n{_KERNEL}int main() {{ std::cout << 1; }}",
     "C++ programs with vectors": f"#include <iostream>\n#include <vector>\n{_KERNEL}{_MAIN}",
-    "HIP": f"#include <hip/hip_runtime.h>\n{_KERNEL}{_MAIN}",
+    "HIP": f"#include <hip/hip_runtime.h>\n{_KERNEL}{_MAIN.replace('cuda', 'hip')}",
     "OpenCL": "kernel void k() {}",
 }
 
