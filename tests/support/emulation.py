@@ -33,6 +33,8 @@ def install():
         return spawn(path, arguments, environment, **details)
 
     def start_through_qemu(self, args, *more, **details):
-        start(self, [qemu, *args] if isinstance(args, list) and is_for_arm(args[0]) else args, *more, **details)
+        if not isinstance(args, str) and is_for_arm(Path(details.get("cwd") or "", args[0])):
+            args = [qemu, *args]
+        start(self, args, *more, **details)
 
     os.posix_spawn, subprocess.Popen.__init__ = spawn_through_qemu, start_through_qemu

@@ -56,7 +56,7 @@ class SharedMemory:
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
         self.extend()
-        self.mapping = mmap.mmap(descriptor, MEMORY_BYTES)
+        self.mapping = mmap.mmap(descriptor, MEMORY_BYTES, mmap.MAP_SHARED | machine.MAP_NORESERVE)
 
     def extend(self) -> None:
         os.ftruncate(self.descriptor, MEMORY_BYTES)

@@ -10,6 +10,8 @@ from pathlib import Path
 import psutil
 
 MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+MAP_NORESERVE = 0x4000
+"""The flag for a mapping of which little is ever touched. `mmap` lacks it before Python 3.13."""
 _ADDRESS_LIMIT = resource.getrlimit(resource.RLIMIT_AS)[0]
 
 

@@ -7,10 +7,10 @@ from workbench.devices.cpu import abi, layout
 from workbench.devices.cpu.regions import address_of
 from workbench.devices.cpu.report.allocations import Allocation
 from workbench.devices.wire import MARGIN
+from workbench.system.machine import MAP_NORESERVE
 
 DEFAULT_LIMIT = 8 << 20
 """The bytes that kernels may allocate, as on a GPU."""
-_NO_RESERVE = 0x4000  # MAP_NORESERVE, which `mmap` lacks before Python 3.13
 _FOR_PARAMETERS = 16 << 20
 
 
@@ -23,7 +23,7 @@ class Heap:
             "regions": (layout.FIRST_HEAP_SLOT + layout.HEAP_SLOTS + 1) * ctypes.sizeof(abi.Region),
             "blocks": layout.HEAP_SLOTS * ctypes.sizeof(abi.HeapBlock),
         }
-        self._mappings = {name: mmap.mmap(-1, size, mmap.MAP_PRIVATE | _NO_RESERVE) for name, size in sizes.items()}
+        self._mappings = {name: mmap.mmap(-1, size, mmap.MAP_PRIVATE | MAP_NORESERVE) for name, size in sizes.items()}
         addresses = {name: address_of(mapping) for name, mapping in self._mappings.items()}
         self.state = abi.Heap(**addresses, capacity=capacity, limit=limit, end=MARGIN)
 

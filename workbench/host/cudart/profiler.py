@@ -16,9 +16,9 @@ from workbench.host.channel import Channel
 from workbench.host.events import Profiled, Profiling
 from workbench.measure.profile import Subject
 from workbench.system import serving
+from workbench.system.machine import MAP_NORESERVE
 
 _MOST_OF_A_SHAPE = 32  # launches with different arguments that are counted; further ones share the last one's profile
-_NO_RESERVE = 0x4000  # MAP_NORESERVE, which `mmap` lacks before Python 3.13
 
 _log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ class Profiler:
         base, regions = address_of(self._channel.memory), list(self._context.regions.values())
         size = max((region.address + region.size - base for region in regions), default=0) + MARGIN
         # Only the pages that the sample writes are copied.
-        with mmap.mmap(self._channel.descriptor, size, mmap.MAP_PRIVATE | _NO_RESERVE) as private:
+        with mmap.mmap(self._channel.descriptor, size, mmap.MAP_PRIVATE | MAP_NORESERVE) as private:
             shift = address_of(private) - base
             copies = [replace(region, address=region.address + shift) for region in regions]
             try:
