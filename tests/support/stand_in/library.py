@@ -1,7 +1,7 @@
 """Builds `libcuda.so.1`, whose functions hand their arguments to Python."""
 
 from tests.support.stand_in.calls import CALLS
-from workbench.system import cache
+from workbench.system import cache, processor
 from workbench.toolchain import clang
 
 # Every argument of the calls that are served is an integer or a pointer, and none has more than eleven.
@@ -23,8 +23,10 @@ def build():
 
     def compile(path):
         compiled = path.with_suffix(".o")
-        clang.run(["-x", "c", "-", "-O1", "-fPIC", "-fno-stack-protector", "-c", "-o", compiled], text)
+        clang.run(
+            [*processor.TARGET, "-x", "c", "-", "-O1", "-fPIC", "-fno-stack-protector", "-c", "-o", compiled], text
+        )
         clang.link(["-shared", "-soname", "libcuda.so.1", compiled], path)
         compiled.unlink()
 
-    return cache.entry(".so", text, compile)
+    return cache.entry(".so", processor.CURRENT.triple + text, compile)
