@@ -78,7 +78,7 @@ def test_the_launch_after_a_refusal_works(build, child, call, sticky):
 
 @pytest.mark.stand_in
 def test_the_child_holds_no_memory_after_a_launch_a_timing_or_running_out(build, child):
-    launch = build("__global__ void k(char* a, char* b) { *a = *b; }").k[1, 1].using(budget=0.05)
+    launch = build("__global__ void k(signed char* a, signed char* b) { *a = *b; }").k[1, 1].using(budget=0.05)
     a, b = np.zeros((2, 1 << 20), np.int8)
     for step in (launch, launch.bench):
         step(a, b)
@@ -189,5 +189,5 @@ def test_steady_throttling_is_mentioned_and_widens_the_verdict(build):
     assert "throttled to" not in poke.bench(x, 0).summary
     with control.setting(clock_share=0.4):
         timing = poke.bench(x, 0)
-    assert "throttled to 40% of its clock rate" in timing.summary
+    assert any(f"throttled to {share}% of its clock rate" in timing.summary for share in (39, 40, 41))  # it is measured
     assert timing.span[0] < 0.41 * timing.median
