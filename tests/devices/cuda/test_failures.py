@@ -189,5 +189,5 @@ def test_steady_throttling_is_mentioned_and_widens_the_verdict(build):
     assert "throttled to" not in poke.bench(x, 0).summary
     with control.setting(clock_share=0.4):
         timing = poke.bench(x, 0)
-    assert any(f"throttled to {share}% of its clock rate" in timing.summary for share in (39, 40, 41))  # it is measured
+    assert "throttled to 40% of its clock rate" in timing.summary
     assert timing.span[0] < 0.41 * timing.median
